@@ -161,6 +161,21 @@ public class SlowStepTest {
   }
 
   @Test
+  public void afterAFileWithAHeader() throws Exception {
+    File file = temporary.newFile("numbers");
+    try (PrintStream out = new PrintStream(file, StandardCharsets.UTF_8)) {
+      out.println("title\nheader");
+      IntStream.range(0, COUNT).forEach(out::println);
+    }
+    assertEachIsSeenOnceAcrossASnapshot(
+        pipeline ->
+            pipeline
+                .apply(TextIO.read().from(file.getPath()).withSkipHeaderLines(2))
+                .apply("Parse", MapElements.into(TypeDescriptors.longs()).via(Long::valueOf))
+                .apply(ParDo.of(new SinkFn())));
+  }
+
+  @Test
   public void afterAStreamAndAReshuffle() throws Exception {
     // The source gives the numbers below the gate's limit, and ends there if the gate says so.
     CountingSource.Gate gate = CountingSource.newGate("slow");

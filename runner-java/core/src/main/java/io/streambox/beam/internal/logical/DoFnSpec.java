@@ -70,6 +70,12 @@ public record DoFnSpec(
     return new DoFnSpec(environment, replaced, payload, state, restrictions, microseconds);
   }
 
+  /** Replaces a Java DoFn by one of the runner's own, which is compiled in any environment. */
+  public DoFnSpec withRunnersDoFn(DoFn<?, ?> own) {
+    return new DoFnSpec(
+        environment, withDoFn(own).java(), /* payload= */ null, state, restrictions, microseconds);
+  }
+
   public DoFnSpec withState(UserState other) {
     return new DoFnSpec(environment, java, payload, other, restrictions, microseconds);
   }

@@ -40,7 +40,8 @@ public final class Planner {
         settings.flink().isOnCluster()
             ? StoredState.ORIGINAL_FORMATS
             : restored == null ? StoredState.NONE : StoredState.of(restored.getPartsList());
-    TranslatedPipeline pipeline = TranslatedPipeline.read(proto, defaultEnvironment, settings);
+    TranslatedPipeline pipeline =
+        TranslatedPipeline.read(proto, defaultEnvironment, settings, stored);
     LogicalPlan optimized = Optimizer.optimize(pipeline.plan(), settings, stored);
     return Lowering.lower(optimized, pipeline, settings, stored);
   }

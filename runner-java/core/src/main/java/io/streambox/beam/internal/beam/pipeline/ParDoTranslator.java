@@ -3,6 +3,8 @@ package io.streambox.beam.internal.beam.pipeline;
 import io.streambox.beam.internal.beam.ViewSpec;
 import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
 import io.streambox.beam.internal.beam.text.ReadTextRangesFn;
+import io.streambox.beam.internal.beam.text.SkipHeadersFn;
+import io.streambox.beam.internal.beam.text.TextHeader;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
@@ -27,7 +29,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.apache.beam.sdk.util.construction.PCollectionViewTranslation;
@@ -123,11 +127,9 @@ final class ParDoTranslator implements TransformTranslator {
       translation.sinkFolders.assignTo(writer, transform.getUniqueName());
       fn = fn.withDoFn(writer.doFn());
     }
-    // A harness may not have the runner's classes, so there Beam's DoFn reads the text.
-    ReadTextRangesFn textReader =
-        java == null || fn.usesHarness() ? null : ReadTextRangesFn.inPlaceOf(java.doFn());
-    if (textReader != null) {
-      fn = fn.withDoFn(textReader);
+    DoFn<?, ?> textFn = java == null ? null : textFnInPlaceOf(java.doFn(), fn.usesHarness());
+    if (textFn != null) {
+      fn = fn.withRunnersDoFn(textFn);
     }
     Set<ParDoOperator.Need> needs = EnumSet.noneOf(ParDoOperator.Need.class);
     if (payload.getRequiresStableInput()) {
@@ -143,6 +145,18 @@ final class ParDoTranslator implements TransformTranslator {
         sideInputsOf(transform, payload, /* isJava= */ java != null, translation),
         outputs,
         needs);
+  }
+
+  /**
+   * Returns the runner's replacement for a DoFn of TextIO's, or null. A harness keeps Beam's DoFn
+   * unless the files have a {@link TextHeader}, which Beam would skip wrongly.
+   */
+  private static @Nullable DoFn<?, ?> textFnInPlaceOf(DoFn<?, ?> doFn, boolean usesHarness) {
+    if (ReadTranslator.sourceIn(doFn) instanceof FileBasedSource<?> files) {
+      return TextHeader.of(files) == null ? null : new SkipHeadersFn(files);
+    }
+    ReadTextRangesFn reader = ReadTextRangesFn.inPlaceOf(doFn);
+    return reader != null && (!usesHarness || reader.skipsHeader()) ? reader : null;
   }
 
   /**

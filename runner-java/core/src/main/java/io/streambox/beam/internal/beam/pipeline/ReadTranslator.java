@@ -2,6 +2,7 @@ package io.streambox.beam.internal.beam.pipeline;
 
 import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.beam.PrivateFields;
+import io.streambox.beam.internal.beam.text.TextHeader;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.Scan;
@@ -63,7 +64,8 @@ final class ReadTranslator implements TransformTranslator {
       return deduplicated(components.partsOf(transform), leaves, translation);
     } else if (source == null
         || !isExactlyRead(source, leaves, components)
-        || components.environmentOf(transform).usesHarness()) {
+        || (components.environmentOf(transform).usesHarness()
+            && !readsInRunner(source, transform, translation))) {
       return null;
     }
     return List.of(
@@ -94,7 +96,22 @@ final class ReadTranslator implements TransformTranslator {
     return operators;
   }
 
-  private static @Nullable Source<?> sourceIn(@Nullable DoFn<?, ?> doFn) {
+  /**
+   * Returns whether the runner should drive a source that belongs in a harness. No harness can skip
+   * several header lines of a compressed file, and a pattern may match such a file. But the Read
+   * keeps its expansion if a snapshot may have that expansion's state.
+   */
+  private static boolean readsInRunner(
+      Source<?> source, RunnerApi.PTransform read, Translation translation) {
+    TextHeader header = TextHeader.of(source);
+    return header != null
+        && !header.beamSkipsItWhenCompressed()
+        && translation.stored.allowsNewFormats()
+        && translation.expansionOf(read).stream().noneMatch(translation.stored::hasNodeOf);
+  }
+
+  /** Returns the source that the DoFn outputs, or null unless the DoFn is that part of a Read. */
+  static @Nullable Source<?> sourceIn(@Nullable DoFn<?, ?> doFn) {
     return doFn != null
             && doFn.getClass().getName().equals(OUTPUT_SOURCE)
             && PrivateFields.read(doFn, "source") instanceof Source<?> source

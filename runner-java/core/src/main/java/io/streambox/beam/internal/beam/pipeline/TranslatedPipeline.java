@@ -3,6 +3,7 @@ package io.streambox.beam.internal.beam.pipeline;
 import io.streambox.beam.internal.files.TemporaryFolder;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.List;
 import java.util.Set;
@@ -28,10 +29,13 @@ public record TranslatedPipeline(
    * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
    */
   public static TranslatedPipeline read(
-      RunnerApi.Pipeline pipeline, String defaultEnvironment, JobSettings settings) {
+      RunnerApi.Pipeline pipeline,
+      String defaultEnvironment,
+      JobSettings settings,
+      StoredState stored) {
     Components components =
         new Components(pipeline.getComponents(), defaultEnvironment, settings.forcesFnApi());
-    Translation translation = new Translation(components, settings);
+    Translation translation = new Translation(components, settings, stored);
     List<Operator> operators = translation.translateRoots(pipeline.getRootTransformIdsList());
     LogicalPlan.Properties properties =
         new LogicalPlan.Properties(

@@ -2,6 +2,7 @@ package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -53,13 +54,15 @@ final class Translation {
   final Components components;
   final SinkFolders sinkFolders;
   final boolean onCluster;
+  final StoredState stored;
 
   /** The output of each global combine, by the name of each transform that is a part of it. */
   final Map<String, Edge> globalCombineResults = new HashMap<>();
 
   private final Set<String> unsupported = new LinkedHashSet<>();
 
-  Translation(Components components, JobSettings settings) {
+  Translation(Components components, JobSettings settings, StoredState stored) {
+    this.stored = stored;
     this.components = components;
     this.sinkFolders = new SinkFolders(settings);
     this.onCluster = settings.flink().isOnCluster();

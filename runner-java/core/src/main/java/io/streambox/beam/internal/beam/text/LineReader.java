@@ -94,7 +94,7 @@ final class LineReader {
     return position < limit ? take(limit, 0) : null;
   }
 
-  /** Returns the offset in the file of the line that {@link #next} has returned. */
+  /** Returns the offset in the file at which {@link #next} last found a line, or found none. */
   long lineOffset() {
     return lineOffset;
   }

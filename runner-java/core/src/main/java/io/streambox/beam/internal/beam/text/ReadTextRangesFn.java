@@ -1,9 +1,7 @@
 package io.streambox.beam.internal.beam.text;
 
-import com.google.common.base.Throwables;
 import io.streambox.beam.internal.beam.PrivateFields;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import org.apache.beam.sdk.io.BoundedSource.BoundedReader;
 import org.apache.beam.sdk.io.CompressedSource;
 import org.apache.beam.sdk.io.FileBasedSource;
@@ -19,9 +17,8 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a range of a text file with a {@link TextBlockReader}. It replaces the DoFn that does so
- * for {@code TextIO.readFiles}, and so for {@code readAll} and for a read that watches for new
- * files.
+ * Reads a range of a text file with {@link FileReaders}. It replaces the DoFn that does so for
+ * {@code TextIO.readFiles}, and so for {@code readAll} and for a read that watches for new files.
  */
 public final class ReadTextRangesFn extends DoFn<KV<ReadableFile, OffsetRange>, String> {
   private static final String BEAMS_FN =
@@ -51,6 +48,11 @@ public final class ReadTextRangesFn extends DoFn<KV<ReadableFile, OffsetRange>, 
         : null;
   }
 
+  /** Returns whether the files have a {@link TextHeader}. */
+  public boolean skipsHeader() {
+    return TextHeader.of(sourceOfPath.apply("")) != null;
+  }
+
   @ProcessElement
   public void process(
       @Element KV<ReadableFile, OffsetRange> range,
@@ -58,32 +60,18 @@ public final class ReadTextRangesFn extends DoFn<KV<ReadableFile, OffsetRange>, 
       OutputReceiver<String> out)
       throws IOException {
     FileBasedSource<String> source = sourceOf(range.getKey(), range.getValue());
-    try (BoundedReader<String> reader = TextBlockReader.inPlaceOf(source.createReader(options))) {
+    try (BoundedReader<String> reader = FileReaders.create(source, options)) {
       for (boolean more = reader.start(); more; more = reader.advance()) {
         out.output(reader.getCurrent());
       }
     }
   }
 
-  /** Every public way to make the source of a compressed file would look the file up again. */
-  @SuppressWarnings("unchecked")
   private FileBasedSource<String> sourceOf(ReadableFile file, OffsetRange range) {
     MatchResult.Metadata metadata = file.getMetadata();
     FileBasedSource<String> whole =
         CompressedSource.from(sourceOfPath.apply(metadata.resourceId().toString()))
             .withCompression(file.getCompression());
-    try {
-      Method subrange =
-          FileBasedSource.class.getDeclaredMethod(
-              "createForSubrangeOfFile", MatchResult.Metadata.class, long.class, long.class);
-      subrange.setAccessible(true);
-      return (FileBasedSource<String>)
-          subrange.invoke(whole, metadata, range.getFrom(), range.getTo());
-    } catch (ReflectiveOperationException e) {
-      if (e.getCause() != null) {
-        Throwables.throwIfUnchecked(e.getCause());
-      }
-      throw new IllegalStateException("Could not make a source for " + metadata.resourceId(), e);
-    }
+    return FileRanges.of(whole, metadata, range.getFrom(), range.getTo());
   }
 }

@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  * Gives the lines that Beam's reader of a text file would give, but faster.
  *
  * <p>Beam's reader opens the file and reads the first line. So it alone deals with file systems,
- * compression, byte order marks, headers, and where a split's first line starts. A {@link
- * LineReader} then takes over its channel and the bytes that it has buffered.
+ * compression, byte order marks, and where a split's first line starts. A {@link LineReader} then
+ * takes over its channel and the bytes that it has buffered.
  *
  * <p>This reader owns Beam's. It is for one thread, but any may ask for its progress. It does not
  * split, which the runner asks only of readers whose position a snapshot cannot store.
  */
-public final class TextBlockReader extends BoundedReader<String> {
+final class TextBlockReader extends BoundedReader<String> {
   private static final long NO_LINE_YET = -1;
   private static final long ENDED = Long.MAX_VALUE;
 
@@ -47,7 +47,7 @@ public final class TextBlockReader extends BoundedReader<String> {
    * unless it is Beam's reader of text.
    */
   @SuppressWarnings("unchecked") // A reader of text is a reader of strings.
-  public static <T> BoundedReader<T> inPlaceOf(BoundedReader<T> reader) {
+  static <T> BoundedReader<T> inPlaceOf(BoundedReader<T> reader) {
     TextReaderFields fields = TextReaderFields.of(reader);
     return fields == null
         ? reader

@@ -3,7 +3,7 @@ package io.streambox.beam.internal.step.source;
 import com.google.protobuf.ByteString;
 import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.beam.metrics.StepMetrics;
-import io.streambox.beam.internal.beam.text.TextBlockReader;
+import io.streambox.beam.internal.beam.text.FileReaders;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
@@ -169,7 +169,7 @@ final class SourceSplit {
   private Source.Reader<?> newReader(PipelineOptions options) throws IOException {
     Source<?> copy = JavaSerialization.copy(source);
     if (copy instanceof FileBasedSource<?> file) {
-      return TextBlockReader.inPlaceOf(file.createReader(options));
+      return FileReaders.create(file, options);
     }
     return copy instanceof UnboundedSource<?, ?> unbounded
         ? resume(unbounded, options)

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.beam.pipeline;
 
+import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.HashMap;
 import java.util.function.Consumer;
@@ -23,7 +24,7 @@ public final class TestPipelines {
   }
 
   public static TranslatedPipeline read(Consumer<Pipeline> steps) {
-    return TranslatedPipeline.read(toProto(steps), JAVA, settings());
+    return TranslatedPipeline.read(toProto(steps), JAVA, settings(), StoredState.NONE);
   }
 
   /** A transform whose name starts with "Foreign" is put in an environment that needs a harness. */

@@ -45,7 +45,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** Compares the block reader with Beam's own reader, on seeded files. */
+/** Compares the runner's readers of text with Beam's own reader, on seeded files. */
 public class TextBlockReaderTest {
   private static final int SEEDS = Integer.getInteger("streambox.seeds", 300);
   private static final PipelineOptions OPTIONS = PipelineOptionsFactory.create();
@@ -126,6 +126,43 @@ public class TextBlockReaderTest {
         TextSource split = range(file, edges[i - 1], edges[i], delimiter, headerLines);
         assertEquals("seed " + seed, read(split.createReader(OPTIONS)), read(blockReaderOf(split)));
       }
+    }
+  }
+
+  /** Returns the lines that follow the header, as a reader finds them that knows of no header. */
+  private static List<String> linesAfter(int headerLines, Path file, byte @Nullable [] delimiter)
+      throws IOException {
+    return read(whole(file, delimiter, 0).createReader(OPTIONS)).lines().stream()
+        .skip(headerLines)
+        .toList();
+  }
+
+  @Test
+  public void howeverAFileIsSplitEachLineAfterItsHeaderIsReadOnce() throws IOException {
+    for (int seed = 0; seed < SEEDS; seed++) {
+      Random random = new Random(seed * 0x9E3779B97F4A7C15L);
+      byte[] delimiter = RandomText.delimiter(random);
+      if (Arrays.equals(delimiter, "abab".getBytes(UTF_8))) {
+        // Where a delimiter overlaps itself, the lines depend on where reading starts.
+        delimiter = null;
+      }
+      byte[] contents = RandomText.contents(random, delimiter);
+      Path file = write(contents, Compression.UNCOMPRESSED);
+      int headerLines = RandomText.pick(List.of(1, 1, 2, 3, 50), random);
+      List<String> expected = linesAfter(headerLines, file, delimiter);
+      TextHeader header =
+          Objects.requireNonNull(TextHeader.of(whole(file, delimiter, headerLines)));
+      List<String> inRunner = new ArrayList<>();
+      List<String> inHarness = new ArrayList<>();
+      int longestSplit = contents.length <= 300 ? 3 : contents.length / 3;
+      for (int start = 0, end; start < contents.length; start = end) {
+        end = Math.min(start + 1 + random.nextInt(longestSplit), contents.length);
+        TextSource split = range(file, start, end, delimiter, headerLines);
+        inRunner.addAll(read(FileReaders.create(split, OPTIONS)).lines());
+        inHarness.addAll(read(header.laterLinesOf(split).createReader(OPTIONS)).lines());
+      }
+      assertEquals("seed " + seed, expected, inRunner);
+      assertEquals("seed " + seed, expected, inHarness);
     }
   }
 

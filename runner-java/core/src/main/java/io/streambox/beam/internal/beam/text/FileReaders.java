@@ -1,0 +1,77 @@
+package io.streambox.beam.internal.beam.text;
+
+import java.io.IOException;
+import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.BoundedSource.BoundedReader;
+import org.apache.beam.sdk.io.FileBasedSource;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the reader for a range of a file. Text is read by the block, and its {@link TextHeader}
+ * is skipped here. Any other file is read by its source's own reader.
+ */
+public final class FileReaders {
+  private FileReaders() {}
+
+  /** Returns a reader that has not been started. It may refuse to split. */
+  @SuppressWarnings("unchecked") // A source that has a header is a source of strings.
+  public static <T> BoundedReader<T> create(FileBasedSource<T> range, PipelineOptions options)
+      throws IOException {
+    TextHeader header =
+        range.getMode() == FileBasedSource.Mode.FILEPATTERN ? null : TextHeader.of(range);
+    if (header == null) {
+      return TextBlockReader.inPlaceOf(range.createReader(options));
+    }
+    // A compressed file's one range starts at 0, and its header has no length that could be sought.
+    return (BoundedReader<T>)
+        (range.getStartOffset() == 0
+            ? new SkippingReader(create(header.allLinesOf(range), options), header.lines())
+            : create(header.laterLinesOf(range), options));
+  }
+
+  /** Leaves out the first lines of another reader, which it owns. */
+  private static final class SkippingReader extends BoundedReader<String> {
+    private final BoundedReader<String> all;
+    private final int linesToSkip;
+
+    SkippingReader(BoundedReader<String> all, int linesToSkip) {
+      this.all = all;
+      this.linesToSkip = linesToSkip;
+    }
+
+    @Override
+    public boolean start() throws IOException {
+      boolean more = all.start();
+      for (int skipped = 0; more && skipped < linesToSkip; skipped++) {
+        more = all.advance();
+      }
+      return more;
+    }
+
+    @Override
+    public boolean advance() throws IOException {
+      return all.advance();
+    }
+
+    @Override
+    public String getCurrent() {
+      return all.getCurrent();
+    }
+
+    @Override
+    public @Nullable Double getFractionConsumed() {
+      return all.getFractionConsumed();
+    }
+
+    @Override
+    public BoundedSource<String> getCurrentSource() {
+      return all.getCurrentSource();
+    }
+
+    @Override
+    public void close() throws IOException {
+      all.close();
+    }
+  }
+}

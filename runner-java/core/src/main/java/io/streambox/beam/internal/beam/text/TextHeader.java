@@ -1,0 +1,115 @@
+package io.streambox.beam.internal.beam.text;
+
+import io.streambox.beam.internal.beam.PrivateFields;
+import java.io.IOException;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.nio.channels.ReadableByteChannel;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.beam.sdk.io.CompressedSource;
+import org.apache.beam.sdk.io.FileBasedSource;
+import org.apache.beam.sdk.io.FileSystems;
+import org.apache.beam.sdk.io.Source;
+import org.apache.beam.sdk.io.TextSource;
+import org.apache.beam.sdk.io.fs.MatchResult;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The lines that a source of TextIO's skips at the start of each file. Immutable.
+ *
+ * <p>Beam's reader must not be left to skip them. For several lines it rewinds the file but keeps
+ * its buffer, so it reads the first 8 KiB twice, and it fails if the file is compressed. For one
+ * line it skips from the start of its range rather than of the file, and so can misplace the
+ * range's first line. It is right when it has no header, so the runner gives it sources that have
+ * none.
+ */
+public final class TextHeader {
+  /** A TextSource with any other field would have a setting that a source made here would lose. */
+  private static final boolean IS_KNOWN_LAYOUT =
+      Arrays.stream(TextSource.class.getDeclaredFields())
+          .filter(field -> !Modifier.isStatic(field.getModifiers()))
+          .map(Field::getName)
+          .collect(Collectors.toSet())
+          .equals(Set.of("delimiter", "skipHeaderLines"));
+
+  private final int lines;
+  private final byte @Nullable [] delimiter;
+
+  /** A source that has all the same settings, except that it skips nothing. */
+  private final FileBasedSource<String> withoutHeader;
+
+  private TextHeader(
+      int lines, byte @Nullable [] delimiter, FileBasedSource<String> withoutHeader) {
+    this.lines = lines;
+    this.delimiter = delimiter;
+    this.withoutHeader = withoutHeader;
+  }
+
+  /** Returns null unless the source is exactly Beam's source of text, and skips some lines. */
+  public static @Nullable TextHeader of(Source<?> source) {
+    CompressedSource<?> compressed =
+        source.getClass() == CompressedSource.class ? (CompressedSource<?>) source : null;
+    Object inner = compressed == null ? source : PrivateFields.read(compressed, "sourceDelegate");
+    if (!IS_KNOWN_LAYOUT
+        || !(inner instanceof TextSource text)
+        || text.getClass() != TextSource.class
+        || !(PrivateFields.read(text, "skipHeaderLines") instanceof Integer lines)
+        || lines <= 0) {
+      return null;
+    }
+    byte[] delimiter = (byte[]) PrivateFields.read(text, "delimiter");
+    TextSource plain =
+        new TextSource(
+            text.getFileOrPatternSpecProvider(), text.getEmptyMatchTreatment(), delimiter);
+    return new TextHeader(
+        lines,
+        delimiter,
+        compressed == null
+            ? plain
+            : CompressedSource.from(plain).withDecompression(compressed.getChannelFactory()));
+  }
+
+  public int lines() {
+    return lines;
+  }
+
+  /**
+   * Returns whether Beam's reader skips this header rightly in a compressed file. That is always
+   * read from its start.
+   */
+  public boolean beamSkipsItWhenCompressed() {
+    return lines == 1;
+  }
+
+  /** Returns a source of all the lines in a range of one file, those of the header included. */
+  FileBasedSource<String> allLinesOf(FileBasedSource<?> range) {
+    return FileRanges.of(
+        withoutHeader, range.getSingleFileMetadata(), range.getStartOffset(), range.getEndOffset());
+  }
+
+  /**
+   * Returns a source of the lines in a range of one file that follow the header. It may be split
+   * anywhere. This reads the header, and requires that the file is not compressed.
+   */
+  FileBasedSource<String> laterLinesOf(FileBasedSource<?> range) throws IOException {
+    MatchResult.Metadata file = range.getSingleFileMetadata();
+    long end = range.getEndOffset();
+    long start = Math.max(range.getStartOffset(), Math.min(bytesIn(file), end));
+    return FileRanges.of(withoutHeader, file, start, end);
+  }
+
+  /** Returns the header's length, which is the file's if the file has no other lines. */
+  private long bytesIn(MatchResult.Metadata file) throws IOException {
+    try (ReadableByteChannel channel = FileSystems.open(file.resourceId())) {
+      LineReader reader =
+          new LineReader(
+              channel, delimiter, new byte[0], /* followsCr= */ false, 0, Long.MAX_VALUE);
+      for (int skipped = 0; reader.next() != null && skipped < lines; ) {
+        skipped++;
+      }
+      return reader.lineOffset();
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package io.streambox.beam.internal.beam.text;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.beam.pipeline.TestPipelines;
+import io.streambox.beam.internal.beam.pipeline.TranslatedPipeline;
+import io.streambox.beam.internal.logical.Scan;
+import io.streambox.beam.internal.logical.StoredState;
+import io.streambox.beam.internal.proto.Stored;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.beam.sdk.io.CompressedSource;
+import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.io.TextSource;
+import org.apache.beam.sdk.io.fs.EmptyMatchTreatment;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.options.ValueProvider.StaticValueProvider;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+
+/** A Read that skips several header lines, in a job that has an SDK harness. */
+public class HarnessHeaderTest {
+  @Rule public final TemporaryFolder scratch = new TemporaryFolder();
+
+  private static Scan scanFor(StoredState stored) {
+    return TranslatedPipeline.read(
+            TestPipelines.toProto(
+                p -> p.apply(TextIO.read().from("/unused").withSkipHeaderLines(2))),
+            TestPipelines.JAVA,
+            TestPipelines.settings("--streamboxStages=fnapi"),
+            stored)
+        .plan()
+        .operatorsOf(Scan.class)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  @Test
+  public void keepsItsExpansionOnlyIfASnapshotMayHaveIt() {
+    assertEquals(Scan.Kind.BOUNDED, scanFor(StoredState.NONE).kind());
+    Scan impulse = scanFor(StoredState.ORIGINAL_FORMATS);
+    assertEquals(Scan.Kind.IMPULSE, impulse.kind());
+    Stored.Manifest.Part part = Stored.Manifest.Part.newBuilder().setStep(impulse.name()).build();
+    assertEquals(Scan.Kind.IMPULSE, scanFor(StoredState.of(List.of(part))).kind());
+  }
+
+  @Test
+  public void itsExpansionSaysHowToReadACompressedFile() throws IOException {
+    Path file = Files.writeString(scratch.newFile("text.gz").toPath(), "never opened");
+    SkipHeadersFn fn =
+        new SkipHeadersFn(
+            CompressedSource.from(
+                new TextSource(
+                    StaticValueProvider.of(file.toString()),
+                    EmptyMatchTreatment.DISALLOW,
+                    null,
+                    2)));
+    IOException refusal =
+        assertThrows(
+            IOException.class,
+            () ->
+                fn.process(
+                    PipelineOptionsFactory.create(),
+                    source -> {
+                      throw new AssertionError("Output " + source);
+                    }));
+    assertTrue(refusal.toString(), refusal.toString().contains("withHintMatchesManyFiles"));
+  }
+}
