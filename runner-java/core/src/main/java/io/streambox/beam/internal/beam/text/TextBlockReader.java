@@ -23,7 +23,7 @@ final class TextBlockReader extends BoundedReader<String> {
   private static final long NO_LINE_YET = -1;
   private static final long ENDED = Long.MAX_VALUE;
 
-  private final BoundedReader<String> beams;
+  private final BoundedReader<String> beamReader;
   private final TextReaderFields fields;
   private final OffsetBasedSource<String> source;
 
@@ -36,10 +36,10 @@ final class TextBlockReader extends BoundedReader<String> {
   private @Nullable LineReader lines;
   private @Nullable String current;
 
-  private TextBlockReader(BoundedReader<String> beams, TextReaderFields fields) {
-    this.beams = beams;
+  private TextBlockReader(BoundedReader<String> beamReader, TextReaderFields fields) {
+    this.beamReader = beamReader;
     this.fields = fields;
-    this.source = (OffsetBasedSource<String>) beams.getCurrentSource();
+    this.source = (OffsetBasedSource<String>) beamReader.getCurrentSource();
   }
 
   /**
@@ -56,11 +56,11 @@ final class TextBlockReader extends BoundedReader<String> {
 
   @Override
   public boolean start() throws IOException {
-    if (!beams.start()) {
+    if (!beamReader.start()) {
       offset.set(ENDED);
       return false;
     }
-    current = beams.getCurrent();
+    current = beamReader.getCurrent();
     firstOffset = fields.lineOffset();
     offset.set(firstOffset);
     lines = fields.remainingLines(source.getEndOffset());
@@ -109,6 +109,6 @@ final class TextBlockReader extends BoundedReader<String> {
 
   @Override
   public void close() throws IOException {
-    beams.close();
+    beamReader.close();
   }
 }
