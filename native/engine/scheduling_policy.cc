@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/grouping_node.h"
+#include "engine/stage_node.h"
 
 namespace streambox {
 
