@@ -132,6 +132,12 @@ class DelayedReads : public TestEngine {
     return stage(input, {{.view = view_node, .needs_whole_view = true, .delays_reading = true}});
   }
 
+  // The view that the status names as holding the node's watermark, if it names one.
+  std::optional<NodeId> awaited_view(NodeId node) {
+    const Hold hold = engine->monitor().status().nodes.at(node).hold;
+    return hold.kind == Hold::Kind::kSideInput ? std::optional(hold.index) : std::nullopt;
+  }
+
   // Reads a source of one split to its end, and checks that nothing else may run meanwhile.
   void read_alone(NodeId source_node) {
     engine->complete(claim(TaskKind::kSplitSource, source_node).id, {.split_count = 1});
@@ -158,6 +164,28 @@ TEST_F(DelayedReads, WaitAlthoughALaterSideInputNeedsThem) {
   read_alone(1);
   read_alone(0);
   read_alone(2);
+}
+
+TEST_F(DelayedReads, AreReportedAsWaitingForTheSideInputAndNotAsBackPressure) {
+  start({source(true), source(true), view(1), stage_awaiting(0, 2)});
+  EXPECT_FALSE(engine->monitor().status().nodes.at(0).is_held_back);
+  EXPECT_EQ(awaited_view(0), 2U);
+  read_alone(1);
+  read_alone(0);
+  EXPECT_EQ(awaited_view(0), std::nullopt);
+}
+
+// Each of the first two sources feeds the view that delays the other.
+TEST_F(DelayedReads, AreReportedAsWaitingForASideInputThatIsBeingRead) {
+  NodeSpec first = view(0);
+  NodeSpec second = view(1);
+  first.inputs.push_back({.node = 5, .port = 0});
+  second.inputs.push_back({.node = 5, .port = 0});
+  start({source(true), source(true), source(true), source(true), view(3), stage_awaiting(2, 4),
+         first, second, stage_awaiting(0, 7), stage_awaiting(1, 6)});
+  EXPECT_EQ(awaited_view(0), 4U);
+  EXPECT_EQ(awaited_view(1), 4U);
+  EXPECT_EQ(awaited_view(3), std::nullopt);
 }
 
 TEST_F(DelayedReads, DoNotWaitForEachOther) {

@@ -15,7 +15,7 @@ struct Hold {
     kNothing = 0,
     // The watermark of the upstream node `index`.
     kInput = 1,
-    // Records that are waiting for the side input that the node `index` collects.
+    // Records or a delayed read, waiting for the side input that the node `index` collects.
     kSideInput = 2,
     // A source that has yet to be split.
     kUnsplit = 3,

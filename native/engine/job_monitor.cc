@@ -86,6 +86,11 @@ void JobMonitor::explain_watermark(NodeId id, Instant now) {
   if (is_slow && hold.kind == Hold::Kind::kIdleSplit) hold.kind = Hold::Kind::kSplit;
   const std::optional<NodeId> view = task == nullptr ? awaited_view(id) : std::nullopt;
   if (view && hold.kind == Hold::Kind::kBundle) hold = {Hold::Kind::kSideInput, hold.time, *view};
+  if (task == nullptr && hold.time < kMaxTimestamp) {
+    if (const std::optional<NodeId> delaying = job_.policy().view_delaying(id)) {
+      hold = {Hold::Kind::kSideInput, hold.time, *delaying};
+    }
+  }
 
   const WatermarkGraph& watermarks = job_.progress.watermarks();
   const Timestamp input = watermarks.input(id);

@@ -283,7 +283,29 @@ bool SchedulingPolicy::is_back_pressured(NodeId producer) const {
   }
   if (nodes_[producer].split_reader == nullptr || is_at_barrier()) return false;
   const Timestamp watermark = splits_of(producer).watermark();
-  return watermark < kMaxTimestamp && watermark > read_limit(producer);
+  return watermark < kMaxTimestamp && watermark > read_limit(producer) &&
+         !waits_for_side_input(producer);
+}
+
+// A view that is itself downstream of a waiting stage is passed over for the view that this stage
+// awaits. No read that feeds the result is delayed, so following a status's holds leads to no
+// cycle.
+std::optional<NodeId> SchedulingPolicy::view_delaying(NodeId reader) const {
+  if (!waits_for_side_input(reader)) return std::nullopt;
+  std::optional<NodeId> view;
+  for (const NodeId stage : topology_.stages_delaying(reader)) {
+    const SideInputs& side_inputs = nodes_[stage].side_input_reader->side_inputs();
+    for (size_t side = 0; !view && side < side_inputs.size(); ++side) {
+      if (side_inputs.delays_reading(side)) view = topology_.views_read_by(stage)[side];
+    }
+  }
+  // The waits are in the order of their stages, so one pass from the last goes all the way
+  // upstream.
+  const std::vector<SourceAdmission::Wait> waits = side_input_waits();
+  for (auto wait = waits.rbegin(); wait != waits.rend(); ++wait) {
+    if (view && topology_.depends_on(*view, wait->stage)) view = wait->view;
+  }
+  return view;
 }
 
 // kYield asks a task to end soon, and kShare asks a splittable stage to hand part of its work to

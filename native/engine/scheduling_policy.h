@@ -58,6 +58,8 @@ class SchedulingPolicy {
   std::optional<NodeId> node_to_help(NodeId producer) const;
   Advice advise(Task& task, bool threads_are_idle) const;
   bool is_back_pressured(NodeId producer) const;
+  // If the node's read is delayed for a side input, the view that must be complete first.
+  std::optional<NodeId> view_delaying(NodeId reader) const;
 
  private:
   // What a node's load asks of the producers that feed it.
