@@ -149,6 +149,13 @@ public class ExplainTest {
     assertHasLine(plan, ".* nodes of .* slow: .*there is no codec for HandWrittenCoder.*");
   }
 
+  @Test
+  public void aFileSinksRecordOfEachFileIsNotCalledSlow() {
+    List<String> plan = explain(ExplainTest::joinAndCount);
+    assertHasLine(plan, ".* -- rows: .*FileResultCoder.*");
+    assertEquals(List.of(), plan.stream().filter(line -> line.contains("slow:")).toList());
+  }
+
   /** The pipeline is only planned, so nothing connects to the cluster. */
   @Test
   public void aStepWithSideInputsSaysWhetherItIsFused() {

@@ -4,13 +4,15 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.io.FileBasedSink.FileResultCoder;
 
 /**
  * What EXPLAIN says of the codec for a coder.
  *
  * @param name the codec and its parts, such as {@code KV<VarLong, schema Order>}. A part that only
  *     calls its coder has the name of that coder's class
- * @param reasons a phrase for each such part, which says why it has no codec
+ * @param reasons a phrase for each such part, which says why it has no codec, unless the part is
+ *     known to be rarely encoded
  */
 public record CodecDescription(String name, List<String> reasons) {
   /** Describes what {@link Codecs#exact} and {@link Codecs#forValue} return for the coder. */
@@ -37,7 +39,10 @@ public record CodecDescription(String name, List<String> reasons) {
 
   private static CodecDescription withoutCodec(Coder<?> coder) {
     String name = nameOf(coder.getClass());
-    return new CodecDescription(name, List.of("there is no codec for " + name));
+    // A file sink has one FileResult for each file, so the speed of its coder does not matter.
+    boolean isRare = coder.getClass() == FileResultCoder.class;
+    return new CodecDescription(
+        name, isRare ? List.of() : List.of("there is no codec for " + name));
   }
 
   /** A class with no name of its own to tell it by goes by that of its class file. */
