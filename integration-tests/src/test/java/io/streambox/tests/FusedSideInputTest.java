@@ -22,12 +22,15 @@ import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.coders.AtomicCoder;
 import org.apache.beam.sdk.coders.ListCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.io.FileIO;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.Read;
+import org.apache.beam.sdk.io.TextIO;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
 import org.apache.beam.sdk.state.ValueState;
 import org.apache.beam.sdk.testing.TestStream;
+import org.apache.beam.sdk.transforms.Contextful;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Filter;
@@ -52,6 +55,7 @@ import org.joda.time.Instant;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
 /**
@@ -62,12 +66,14 @@ public class FusedSideInputTest {
   private static final long COUNT = 200_000;
   private static final long SUM = COUNT * (COUNT - 1) / 2;
   private static final String ONE_THREAD = "--parallelism=1";
+  private static final ListCoder<Long> LISTS = ListCoder.of(VarLongCoder.of());
   private static final LongAdder ENCODED = new LongAdder();
   private static final AtomicInteger INSTANCES = new AtomicInteger();
   private static final RuntimeException FAILURE = new IllegalStateException("on purpose");
   private static volatile CountDownLatch arrivals = new CountDownLatch(0);
 
   @Rule public final Timeout timeout = Timeout.seconds(120);
+  @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
   @Before
   public void resetCounts() {
@@ -327,7 +333,7 @@ public class FusedSideInputTest {
                       .apply(
                           MapElements.into(TypeDescriptors.lists(TypeDescriptors.longs()))
                               .via(n -> new ArrayList<>(List.of(n, n))))
-                      .setCoder(ListCoder.of(VarLongCoder.of()));
+                      .setCoder(LISTS);
               return PCollectionList.of(
                       lists.apply("First", ParDo.of(new ClearFn()).withSideInputs(view)))
                   .and(lists.apply("Second", ParDo.of(new ClearFn()).withSideInputs(view)))
@@ -336,6 +342,81 @@ public class FusedSideInputTest {
             ONE_THREAD)
         .assertPlanHasStep("compiled", "First", "not fused, since the step would need a copy")
         .assertPlanHasStep("compiled", "Second", "; fused once");
+  }
+
+  /** Outputs the very list that is in its side input. */
+  private static final class LookUpFn extends DoFn<Long, List<Long>> {
+    @ProcessElement
+    public void process(@SideInput("list") List<Long> list, OutputReceiver<List<Long>> out) {
+      out.output(list);
+    }
+  }
+
+  @Test
+  public void aStepCannotChangeTheSideInputOfAnEarlierStep() {
+    assertSum(
+            2 * 10,
+            p -> {
+              PCollectionView<Long> view = one(p);
+              PCollectionView<List<Long>> list =
+                  p.apply("List", Create.<List<Long>>of(List.of(List.of(1L, 2L))).withCoder(LISTS))
+                      .apply("ListView", View.asSingleton());
+              return p.apply(GenerateSequence.from(0).to(10))
+                  .apply(ParDo.of(new LookUpFn()).withSideInput("list", list))
+                  .setCoder(LISTS)
+                  .apply(Filter.by(any -> true))
+                  .apply("Clear", ParDo.of(new ClearFn()).withSideInputs(view));
+            },
+            ONE_THREAD)
+        .assertPlanHasStep("compiled", "Clear", "not fused, since the step would need a copy");
+  }
+
+  /** Outputs the very list that is in its state, which has one number. */
+  private static final class ShowStateFn extends DoFn<KV<String, Long>, List<Long>> {
+    @StateId("list")
+    @SuppressWarnings("unused") // Beam reads it.
+    private final StateSpec<ValueState<List<Long>>> listSpec = StateSpecs.value(LISTS);
+
+    @ProcessElement
+    public void process(
+        @StateId("list") ValueState<List<Long>> list, OutputReceiver<List<Long>> out) {
+      if (list.read() == null) {
+        list.write(new ArrayList<>(List.of(1L)));
+      }
+      out.output(list.read());
+    }
+  }
+
+  private static PCollection<List<Long>> tenListsFromState(Pipeline p) {
+    return p.apply(GenerateSequence.from(0).to(10))
+        .apply(WithKeys.of("key"))
+        .apply(ParDo.of(new ShowStateFn()))
+        .setCoder(ListCoder.of(new CountingCoder()));
+  }
+
+  @Test
+  public void aStatefulStepsOutputIsNotBothCopiedAndWritten() {
+    assertSum(
+            10,
+            p ->
+                tenListsFromState(p)
+                    .apply("Clear", ParDo.of(new ClearFn()).withSideInputs(one(p)))
+                    .setCoder(VarLongCoder.of()),
+            ONE_THREAD)
+        .assertPlanHasStep("compiled", "Clear", "not fused, since the step would need a copy");
+    assertEquals(10, ENCODED.sum());
+  }
+
+  @Test
+  public void aStatefulStepsOutputIsNotCopiedForAFileSink() {
+    Pipeline p = Runs.pipeline(ONE_THREAD);
+    tenListsFromState(p)
+        .apply(
+            FileIO.<List<Long>>write()
+                .via(Contextful.fn(list -> "" + list), TextIO.sink())
+                .to(folder.getRoot().getPath()));
+    p.run().waitUntilFinish();
+    assertEquals(10, ENCODED.sum());
   }
 
   private static final class MeetFn extends DoFn<Long, Long> {

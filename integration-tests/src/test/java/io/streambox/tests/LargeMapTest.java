@@ -9,11 +9,14 @@ import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Program;
 import io.streambox.tests.support.Runs;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.ParDo;
@@ -48,20 +51,27 @@ public class LargeMapTest extends OnCompiledAndFnApiStages {
         @Element Long number,
         @SideInput("map") Map<Long, String> map,
         @SideInput("multimap") Map<Long, Iterable<String>> multimap,
-        OutputReceiver<Long> out) {
+        OutputReceiver<Long> out)
+        throws IOException {
       long key = number * (KEYS / LOOK_UPS);
       assertEquals(valueOf(key), map.get(key));
       assertEquals(valueOf(key), Iterables.getOnlyElement(multimap.get(key)));
       assertNull(map.get(KEYS + key));
       if (number == 0) {
         assertEquals(KEYS, map.size());
+        assertTrue(hasMappedFile());
       }
       out.output(1L);
     }
   }
 
-  /** Runs the job, and prints how many look-ups were right. */
-  public static void main(String[] flags) {
+  private static boolean hasMappedFile() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+        .anyMatch(line -> line.endsWith(".map (deleted)"));
+  }
+
+  /** Runs the job, and prints how many look-ups were right, and whether its files were freed. */
+  public static void main(String[] flags) throws Exception {
     Pipeline p = Runs.pipeline(flags);
     PCollection<KV<Long, String>> pairs =
         p.apply("Keys", GenerateSequence.from(0).to(KEYS)).apply(ParDo.of(new MakePairFn()));
@@ -72,12 +82,18 @@ public class LargeMapTest extends OnCompiledAndFnApiStages {
             p.apply("Main", GenerateSequence.from(0).to(LOOK_UPS))
                 .apply(ParDo.of(new LookUpFn()).withSideInputs(views))
                 .apply(Sum.longsGlobally()));
-    p.run().waitUntilFinish();
+    PipelineResult result = p.run();
+    result.waitUntilFinish();
     System.out.println("Right: " + count.values());
+    // Another thread unmaps the files. This loop makes too little garbage to prompt a collection.
+    for (int pause = 10; pause < 10_000 && hasMappedFile(); pause *= 2) {
+      Thread.sleep(pause);
+    }
+    System.out.println(result.getState() + (hasMappedFile() ? " with files" : " without files"));
   }
 
   @Test
-  public void aMapOfThreeTimesTheHeapCanBeLookedUp() throws Exception {
+  public void aMapOfThreeTimesTheHeapCanBeLookedUpAndIsFreedWithItsJob() throws Exception {
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -89,6 +105,7 @@ public class LargeMapTest extends OnCompiledAndFnApiStages {
     command.addAll(List.of(flags("--parallelism=2", "--streamboxMemory=64m")));
     try (Program job = new Program(new ProcessBuilder(command))) {
       String result = job.finish();
+      assertTrue(result, result.contains("DONE without files"));
       assertTrue(result, result.startsWith("0: ") && result.contains("Right: [" + LOOK_UPS + "]"));
     }
   }

@@ -42,6 +42,14 @@ public final class ChunkRecords implements Lifecycle {
   /** What all the records of one chunk share. {@code destination} is the destination's hash. */
   private record BufferKey(int destination, BoundedWindow window, PaneInfo pane) {}
 
+  /** Takes the step's input, which it only encodes. */
+  private interface Encoder extends Receiver {
+    @Override
+    default boolean mayChangeInput() {
+      return false;
+    }
+  }
+
   private static final class Buffer {
     final BufferKey key;
     final ByteSink records = new ByteSink();
@@ -107,7 +115,7 @@ public final class ChunkRecords implements Lifecycle {
   }
 
   /** The step only encodes its records, so it needs no copy of them. */
-  private static StepFactory newStep(Codec codec, Function<ChunkRecords, Receiver> input) {
+  private static StepFactory newStep(Codec codec, Function<ChunkRecords, Encoder> input) {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
     return new StepFactory() {
       @Override

@@ -153,8 +153,10 @@ public final class TaskLoop implements Stage.Host {
   }
 
   /**
-   * Ends the fused tasks that {@code task} could be waiting for. Those are of later nodes, so none
-   * of them is in the middle of an element.
+   * Ends the fused tasks that {@code task} could be waiting for, which are those of later nodes.
+   * None of them is in the middle of an element: {@code task} is the innermost on this thread, and
+   * a nested or fused task always has a higher node number than the task that it runs inside,
+   * because it is downstream of that task and a plan numbers each node after those that it reads.
    */
   private void endFusedTasksAfter(Task task) {
     for (Map.Entry<Integer, FusedTask> later;

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.lower;
 
+import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ParDoOperator;
@@ -88,7 +89,18 @@ final class CompiledParDo extends ParDoLowering {
 
   /** Adds the step that makes the ParDo's outputs. {@code detail} is what EXPLAIN says of it. */
   private void addLastStep(String detail, Function<Encodings, StepFactory> step, Edge input) {
-    graph.addCompiled(
-        Placement.compiled(name, detail), step, input, tags.stream().map(parDo::output).toList());
+    List<Edge> outputs = tags.stream().map(parDo::output).toList();
+    graph.addCompiled(Placement.compiled(name, detail), step, input, outputs);
+    if (hasMutableState() || sideInputs.hasMutableValues()) {
+      outputs.forEach(graph::noteRetainedObjects);
+    }
+  }
+
+  private boolean hasMutableState() {
+    UserState state = parDo.fn().state();
+    return state != null
+        && state.variables().stream()
+            .flatMap(variable -> variable.types().stream())
+            .anyMatch(type -> !Immutability.of(type.coder()));
   }
 }

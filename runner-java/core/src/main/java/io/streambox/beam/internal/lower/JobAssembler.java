@@ -87,6 +87,7 @@ final class JobAssembler {
         (key, stage) -> stages.put(key, new FnApiStage(stage, harnesses, bundleDuration)));
     List<Closeable> resources = new ArrayList<>(stages.values());
     resources.add(harnesses);
+    resources.add(graph.sideInputCaches());
     List<EngineNode> nodes = graph.nodes();
     Map<Integer, StateDeclarations> declarationsByNode = new HashMap<>();
     nodes.forEach(
@@ -209,9 +210,11 @@ final class JobAssembler {
   }
 
   /**
-   * Delays the bounded reads whose elements could only wait for a bounded side input, so that they
-   * need not be encoded. A stream is not delayed, since its other readers expect timely output. Nor
-   * is a read that feeds a node with windows or state, which can do its work meanwhile.
+   * Delays the bounded reads whose elements would wait for a bounded side input, so that they need
+   * not be encoded. A stream is not delayed, since its other readers expect timely output. Nor is a
+   * read that reaches the waiting stage only through nodes with windows or state, which can do
+   * their work meanwhile. If it also reaches that stage without them, it is delayed for all its
+   * readers. The engine does not delay a read that an awaited side input needs.
    */
   private void readSideInputsFirst() {
     List<EngineNode> nodes = graph.nodes();

@@ -34,7 +34,8 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     this.name = parDo.name();
     this.lowering = lowering;
     this.graph = lowering.graph;
-    this.sideInputs = SideInputPlan.of(parDo, lowering.views, lowering.settings);
+    this.sideInputs =
+        SideInputPlan.of(parDo, lowering.views, graph.sideInputCaches(), lowering.settings);
   }
 
   static void add(ParDoOperator parDo, Lowering lowering) {

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.lower;
 
+import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
@@ -13,6 +14,7 @@ import io.streambox.beam.internal.step.StepFactory;
 import io.streambox.beam.internal.step.pardo.WorkItemInput;
 import io.streambox.beam.internal.step.rowio.RowFormat;
 import io.streambox.beam.internal.step.rowio.RowInput;
+import io.streambox.beam.internal.step.sideinput.SideInputCaches;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -84,6 +86,10 @@ final class PhysicalGraph {
    */
   private final Map<Integer, Optional<Environment>> harnesses = new HashMap<>();
 
+  /** The ids of the edges for which {@link #mayHaveRetainedObjects} is true. */
+  private final Set<String> edgesWithRetainedObjects = new HashSet<>();
+
+  private final SideInputCaches sideInputCaches = new SideInputCaches();
   private final StoredState stored;
   private int addedEdges;
 
@@ -102,6 +108,10 @@ final class PhysicalGraph {
   /** Returns the name of each step and root, by its id. */
   List<String> stepNames() {
     return stepNames;
+  }
+
+  SideInputCaches sideInputCaches() {
+    return sideInputCaches;
   }
 
   /** Returns a new edge that is windowed as {@code like} is. */
@@ -307,6 +317,27 @@ final class PhysicalGraph {
       feeding.addAll(rootsFeeding(input));
     }
     outputs.forEach(output -> feedingRoots.put(output.id(), feeding));
+    if (inputs.stream().anyMatch(this::mayHaveRetainedObjects)) {
+      outputs.forEach(this::noteRetainedObjects);
+    }
+  }
+
+  /**
+   * Notes that the edge's producer has mutable state or side inputs. This must come before the
+   * edge's readers are added.
+   */
+  void noteRetainedObjects(Edge edge) {
+    if (!Immutability.of(edge.type().coder())) {
+      edgesWithRetainedObjects.add(edge.id());
+    }
+  }
+
+  /**
+   * Returns whether the edge's elements may contain mutable objects that an earlier step of the
+   * same stage retains, in its state or its side inputs.
+   */
+  boolean mayHaveRetainedObjects(Edge edge) {
+    return edgesWithRetainedObjects.contains(edge.id());
   }
 
   private int newStepId(String name) {

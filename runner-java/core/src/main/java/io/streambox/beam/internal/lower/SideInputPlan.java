@@ -2,6 +2,7 @@ package io.streambox.beam.internal.lower;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.WindowAssigner;
+import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
@@ -13,6 +14,7 @@ import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.step.rowio.RowSink;
 import io.streambox.beam.internal.step.sideinput.MultimapLimits;
 import io.streambox.beam.internal.step.sideinput.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInputCaches;
 import io.streambox.beam.internal.step.sideinput.SideInputs;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Describes the side inputs of one ParDo to each stage that reads them or waits for them. */
 final class SideInputPlan {
-  static final SideInputPlan NONE = new SideInputPlan(List.of(), Map.of());
+  static final SideInputPlan NONE = new SideInputPlan(List.of(), Map.of(), new SideInputCaches());
 
   /**
    * One side input.
@@ -53,14 +55,18 @@ final class SideInputPlan {
 
   private final List<Use> uses;
   private final Map<String, PCollectionView<?>> javaViews;
+  private final SideInputCaches caches;
 
-  private SideInputPlan(List<Use> uses, Map<String, PCollectionView<?>> javaViews) {
+  private SideInputPlan(
+      List<Use> uses, Map<String, PCollectionView<?>> javaViews, SideInputCaches caches) {
+    this.caches = caches;
     this.uses = uses;
     this.javaViews = javaViews;
   }
 
   /** Plans the ParDo's side inputs, and adds the nodes that hold them. */
-  static SideInputPlan of(ParDoOperator parDo, ViewNodes views, JobSettings settings) {
+  static SideInputPlan of(
+      ParDoOperator parDo, ViewNodes views, SideInputCaches caches, JobSettings settings) {
     Edge main = parDo.input();
     // A view's windows are never dropped if the main input is bounded or in the global window. Nor
     // are they dropped for a splittable DoFn in a harness, whose watermark may pass windows that
@@ -87,7 +93,7 @@ final class SideInputPlan {
               MultimapLimits.of(settings)));
     }
     DoFnSpec.JavaDoFn java = parDo.fn().java();
-    return new SideInputPlan(uses, java == null ? Map.of() : java.views());
+    return new SideInputPlan(uses, java == null ? Map.of() : java.views(), caches);
   }
 
   private static @Nullable EarliestNeed earliestNeed(Edge main, SideInputRef side) {
@@ -107,6 +113,11 @@ final class SideInputPlan {
   /** Returns whether some elements may be ready to process while others still have to wait. */
   boolean becomeReadyByWindow() {
     return !uses.stream().allMatch(Use::needsWholeView);
+  }
+
+  /** Returns whether a DoFn could change the values of some side input in place. */
+  boolean hasMutableValues() {
+    return uses.stream().anyMatch(use -> !Immutability.of(use.side().data().type().coder()));
   }
 
   List<RowChannel> channels() {
@@ -164,6 +175,7 @@ final class SideInputPlan {
               new SideInput.Timing(view.allowedLateness(), use.retention(), view.triggered()),
               use.limits()));
     }
+    readers.forEach(caches::add);
     return readers;
   }
 }

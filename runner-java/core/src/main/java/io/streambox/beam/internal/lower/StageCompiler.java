@@ -51,7 +51,7 @@ final class StageCompiler {
     FUSED("fused once they are ready"),
     ON_FLINK("not fused, since Flink broadcasts them to an operator of their own"),
     FROM_HARNESS("not fused, since the elements come from a harness"),
-    BLOCKS("not fused, since each element needs a thread"),
+    NEEDS_THREAD_FOR_EACH_ELEMENT("not fused, since each element needs a thread"),
     NEEDS_COPY("not fused, since the step would need a copy of each element");
 
     final String remark;
@@ -186,7 +186,10 @@ final class StageCompiler {
       }
       Edge waiting = waitingElementsOf(reader);
       if (waiting != null) {
-        boolean mayHaveOriginal = isLastToSeeIt && !(mayBeReused && mayBeKept(waiting));
+        boolean mayHaveOriginal =
+            isLastToSeeIt
+                && !graph.mayHaveRetainedObjects(edge)
+                && !(mayBeReused && mayBeKept(waiting));
         fusions.put(reader.id(), fusionOf(reader, !mayHaveOriginal && copier.get() != null));
       }
     }
@@ -212,7 +215,7 @@ final class StageCompiler {
     if (settings.flink().isOnCluster()) {
       return Fusion.ON_FLINK;
     } else if (Objects.requireNonNull(write.target()).spec.getStage().getMaxTaskRows() > 0) {
-      return Fusion.BLOCKS;
+      return Fusion.NEEDS_THREAD_FOR_EACH_ELEMENT;
     }
     return needsCopy ? Fusion.NEEDS_COPY : Fusion.FUSED;
   }

@@ -18,8 +18,8 @@ public interface Receiver {
 
   /**
    * Returns false if the receiver only encodes its input. {@link StepFactory#mayChangeInput} gives
-   * the planner that answer for a single step. This method differs for a step with no receiver of
-   * its own, such as Flatten, where the receiver downstream answers.
+   * the planner that answer for a single step. This method differs where elements are only passed
+   * on, as by a Flatten or a change of windows, since the receivers downstream then answer.
    */
   default boolean mayChangeInput() {
     return true;

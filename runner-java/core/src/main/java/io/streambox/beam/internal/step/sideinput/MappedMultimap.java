@@ -22,6 +22,11 @@ final class MappedMultimap
   /** A smaller pair is decoded about as quickly as it would be found in the cache. */
   private static final int MIN_CACHED_BYTES = 512;
 
+  /**
+   * The cache has room for this many pairs however large they are, as those cost most to decode.
+   */
+  private static final int MIN_CACHED_PAIRS = 4;
+
   private final MappedPairs pairs;
 
   /** The large pairs that were used last, by their records. */
@@ -30,12 +35,18 @@ final class MappedMultimap
   /** {@code cacheBytes} is roughly how much of the heap the decoded pairs may take. */
   MappedMultimap(MappedPairs pairs, long cacheBytes) {
     this.pairs = pairs;
+    long maxPairBytes = cacheBytes / MIN_CACHED_PAIRS;
+    // Guava divides the weight among as many segments as the concurrency level, and at once evicts
+    // an entry that outweighs its segment.
     this.recent =
         CacheBuilder.newBuilder()
+            .concurrencyLevel(1)
             .maximumWeight(cacheBytes)
             .weigher(
                 (Long record, KV<?, ?> pair) ->
-                    Ints.saturatedCast(MultimapLimits.heapBytes(1, pairs.encodedSize(record))))
+                    Ints.saturatedCast(
+                        Math.min(
+                            MultimapLimits.heapBytes(1, pairs.encodedSize(record)), maxPairBytes)))
             .build();
   }
 
@@ -77,8 +88,15 @@ final class MappedMultimap
   }
 
   private KV<?, ?> pairAt(long record) {
-    return pairs.encodedSize(record) < MIN_CACHED_BYTES
-        ? pairs.decode(record)
-        : recent.asMap().computeIfAbsent(record, pairs::decode);
+    if (pairs.encodedSize(record) < MIN_CACHED_BYTES) {
+      return pairs.decode(record);
+    }
+    // computeIfAbsent would hold the cache's only lock while it decodes.
+    KV<?, ?> pair = recent.getIfPresent(record);
+    if (pair == null) {
+      pair = pairs.decode(record);
+      recent.put(record, pair);
+    }
+    return pair;
   }
 }

@@ -14,6 +14,12 @@ import java.nio.file.Path;
 public record MultimapLimits(long maxHeapBytes, int threads, Path directory) {
   private static final int HEAP_DIVISOR = 8;
 
+  /**
+   * A window of this many pairs stays on the heap whatever its size. A few look-ups would decode
+   * all of it, and a file would only make them decode it again and again.
+   */
+  private static final int FEW_PAIRS = 16;
+
   // These estimate a decoded pair: its objects, and its place in Beam's index.
   private static final int HEAP_BYTES_PER_PAIR = 200;
   private static final int HEAP_BYTES_PER_ENCODED_BYTE = 3;
@@ -29,12 +35,14 @@ public record MultimapLimits(long maxHeapBytes, int threads, Path directory) {
     return new MultimapLimits(maxHeapBytes / threads, 1, directory);
   }
 
-  /** Whether the pairs fit. This reads no more pages than would. */
-  boolean fitsHeap(Iterable<Page> pairs) {
+  /** Whether the pairs belong on the heap. This stops reading pages as soon as they do not. */
+  boolean keepsOnHeap(Iterable<Page> pairs) {
+    long count = 0;
     long bytes = 0;
     for (Page page : pairs) {
       bytes += heapBytes(page.count(), page.bytes().length);
-      if (bytes > maxHeapBytes) {
+      count += page.count();
+      if (bytes > maxHeapBytes && count > FEW_PAIRS) {
         return false;
       }
     }

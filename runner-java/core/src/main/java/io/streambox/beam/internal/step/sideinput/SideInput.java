@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.beam.sdk.coders.Coder;
@@ -60,6 +61,9 @@ public final class SideInput {
   /** The windows that are too large to decode. They are only bytes, so all threads share them. */
   private final Map<BoundedWindow, Versioned<MappedPairs>> mapped;
 
+  /** Whether any thread has put a window in a file, even one that has since been forgotten. */
+  private final AtomicBoolean hasUsedFiles;
+
   /** {@code index} is the side input's position in the list that the plan gives for its stage. */
   public SideInput(
       int index,
@@ -77,6 +81,7 @@ public final class SideInput {
     this.timing = timing;
     this.limits = limits;
     this.mapped = new ConcurrentHashMap<>();
+    this.hasUsedFiles = new AtomicBoolean();
   }
 
   private SideInput(SideInput shared) {
@@ -88,6 +93,7 @@ public final class SideInput {
     this.timing = shared.timing;
     this.limits = shared.limits.forOneThread();
     this.mapped = shared.mapped;
+    this.hasUsedFiles = shared.hasUsedFiles;
   }
 
   /**
@@ -148,6 +154,15 @@ public final class SideInput {
     }
   }
 
+  void forgetAllWindows() {
+    decoded.clear();
+    mapped.clear();
+  }
+
+  boolean hasUsedFiles() {
+    return hasUsedFiles.get();
+  }
+
   /** Returns the window's encoded values, from the engine. */
   public Pages read(BoundedWindow window, Engine engine, Task task) {
     return new Pages(engine, task, engine.readSideInput(task, index, encode(window)));
@@ -168,7 +183,7 @@ public final class SideInput {
         version,
         () -> {
           Pages pages = read(window, engine, task);
-          if (!view.isMultimap() || limits.fitsHeap(pages)) {
+          if (!view.isMultimap() || limits.keepsOnHeap(pages)) {
             return decode.apply(new EncodedValues(rows.values(), pages));
           }
           return new MappedMultimap(
@@ -192,6 +207,7 @@ public final class SideInput {
   }
 
   private MappedPairs map(Pages pages) {
+    hasUsedFiles.set(true);
     try {
       return new MappedPairs(pages, rows.values(), keyCoder(), limits.directory());
     } catch (IOException e) {

@@ -43,4 +43,9 @@ final class ExplodeWindowsStep implements Receiver {
       next.accept(value, timestamp, window);
     }
   }
+
+  @Override
+  public boolean mayChangeInput() {
+    return next.mayChangeInput();
+  }
 }

@@ -51,6 +51,15 @@ final class RelabelWindowsStep implements Receiver {
     }
   }
 
+  /**
+   * The fallback's WindowFn is one of Beam's that ignore the element, and it also feeds {@code
+   * next}.
+   */
+  @Override
+  public boolean mayChangeInput() {
+    return next.mayChangeInput();
+  }
+
   private Metadata relabel(Metadata metadata) {
     return assigner == null
         ? metadata.withWindow(GlobalWindow.INSTANCE)

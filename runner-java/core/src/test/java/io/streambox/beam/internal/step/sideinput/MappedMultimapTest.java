@@ -3,6 +3,9 @@ package io.streambox.beam.internal.step.sideinput;
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotSame;
+import static org.junit.Assert.assertSame;
+import static org.junit.Assert.assertTrue;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
@@ -15,6 +18,7 @@ import io.streambox.beam.internal.engine.Page;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.function.IntFunction;
@@ -103,6 +107,32 @@ public class MappedMultimapTest {
     MappedMultimap map = map(VarLongCoder.of(), List.of(KV.of(1L, "one")));
     assertFalse(map.get(1).iterator().hasNext());
     assertFalse(map.get("one").iterator().hasNext());
+  }
+
+  @Test
+  public void theLastPairsAreNotDecodedAgainEvenIfEachOutweighsTheCache() throws IOException {
+    List<KV<Object, Object>> pairs = new ArrayList<>();
+    for (long key = 0; key < 20; key++) {
+      pairs.add(KV.of(key, "x".repeat(50_000)));
+    }
+    MappedMultimap map = map(VarLongCoder.of(), pairs);
+    List<@Nullable Object> values = new ArrayList<>();
+    for (long key = 0; key < 20; key++) {
+      values.add(map.get(key).iterator().next());
+    }
+    for (int key = 16; key < 20; key++) {
+      assertSame(values.get(key), map.get((long) key).iterator().next());
+    }
+    assertNotSame(values.get(0), map.get(0L).iterator().next());
+  }
+
+  @Test
+  public void aWindowOfVeryFewPairsStaysOnTheHeap() {
+    MultimapLimits limits = new MultimapLimits(10_000, 1, folder.getRoot().toPath());
+    Page large = Page.only(new byte[20_000], 0, 1);
+    assertTrue(limits.keepsOnHeap(Collections.nCopies(5, large)));
+    assertFalse(limits.keepsOnHeap(Collections.nCopies(20, large)));
+    assertTrue(limits.keepsOnHeap(List.of(Page.only(new byte[100], 0, 20))));
   }
 
   @Test
