@@ -75,7 +75,7 @@ public interface StreamBoxOptions extends PipelineOptions {
   void setStreamboxTargetDelay(String value);
 
   @Description(
-      "The directory for what does not fit the memory budget. By default, java.io.tmpdir. A worker uses its own.")
+      "The directory for what does not fit the memory budget, and for large map side inputs. By default, java.io.tmpdir. A worker spills to its own, but the maps stay here.")
   @Nullable String getStreamboxSpillDir();
 
   void setStreamboxSpillDir(String value);
