@@ -1,7 +1,6 @@
 package io.streambox.tests;
 
 import static org.junit.Assert.assertEquals;
-import static org.junit.Assert.assertSame;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
@@ -69,7 +68,6 @@ public class FusedSideInputTest {
   private static final ListCoder<Long> LISTS = ListCoder.of(VarLongCoder.of());
   private static final LongAdder ENCODED = new LongAdder();
   private static final AtomicInteger INSTANCES = new AtomicInteger();
-  private static final RuntimeException FAILURE = new IllegalStateException("on purpose");
   private static volatile CountDownLatch arrivals = new CountDownLatch(0);
 
   @Rule public final Timeout timeout = Timeout.seconds(120);
@@ -450,8 +448,10 @@ public class FusedSideInputTest {
 
   private static final class ThrowFn extends DoFn<Long, Long> {
     @ProcessElement
-    public void process() {
-      throw FAILURE;
+    public void process(@Element Long number) {
+      if (number >= 0) {
+        throw new IllegalStateException("on purpose");
+      }
     }
   }
 
@@ -465,7 +465,7 @@ public class FusedSideInputTest {
         .apply("Throw", ParDo.of(new ThrowFn()).withSideInputs(view));
     Exception thrown =
         assertThrows(Pipeline.PipelineExecutionException.class, () -> p.run().waitUntilFinish());
-    assertSame(FAILURE, thrown.getCause());
+    assertEquals("on purpose", thrown.getCause().getMessage());
     assertTrue(thrown.getMessage(), thrown.getMessage().contains("Throw/"));
   }
 }

@@ -175,7 +175,7 @@ public final class ByteSource extends InputStream {
     return new ByteSource(bytes, take(length), length);
   }
 
-  @SuppressWarnings("deprecation") // This constructor is right for ASCII, and small enough to inline.
+  @SuppressWarnings("deprecation") // The old constructor suits ASCII, and is inlined.
   String readUtf8(int length) throws EOFException {
     int start = take(length);
     return isShortAscii(start, length)
