@@ -294,5 +294,29 @@ TEST_F(KeyedNodes, AgreeWithTheModelOnRealThreads) {
   }
 }
 
+using KeyedBatches = TestEngine;
+
+// A DoFn that saw the start of time as its watermark for the later rows would set relative timers
+// that are already due, and so Deduplicate would forget their ids at once.
+TEST_F(KeyedBatches, LaterEpochsJoinEachOtherButNotTheRowsBeforeTheFirstWatermark) {
+  start({source(), {"stateful", {{0, 0}}, StageSpec{.state = StateRules{}}}});
+  split({1});
+  for (const Timestamp time : {1, 2, 3}) {
+    const Task& read = claim_read();
+    emit(read, {one(time)});
+    finish(read, /*watermark=*/time);
+  }
+  const Task& last = claim_read();
+  clock += std::chrono::seconds(1);
+  finish(last, /*watermark=*/3);
+
+  const Task& first = run_until(1);
+  EXPECT_EQ(inputs_of(first), std::vector{one(1)});
+  finish(first);
+  const Task& second = run_until(1);
+  EXPECT_EQ(second.watermark(), 1);
+  EXPECT_EQ(inputs_of(second), (std::vector{one(2), one(3)}));
+}
+
 }  // namespace
 }  // namespace streambox
