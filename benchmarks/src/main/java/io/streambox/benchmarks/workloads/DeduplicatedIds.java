@@ -8,6 +8,7 @@ import io.streambox.benchmarks.check.Digest;
 import io.streambox.benchmarks.check.Reference;
 import io.streambox.benchmarks.source.GeneratedStream;
 import io.streambox.benchmarks.source.SplitMix;
+import io.streambox.benchmarks.source.Timing;
 import org.apache.beam.sdk.state.TimeDomain;
 import org.apache.beam.sdk.transforms.Deduplicate;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -17,6 +18,7 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
+import org.joda.time.Instant;
 
 /**
  * Beam's {@link Deduplicate} of string ids in the global window. Each id is new, so it costs a
@@ -47,14 +49,17 @@ final class DeduplicatedIds extends OrderWorkload<String> {
 
   /**
    * Outputs some ids twice. The copy follows at once, because a runner may start an id's second
-   * from its own watermark, however far that lags, and so may rightly let a later copy through.
+   * from its own watermark, however far that lags, and so may rightly let a later copy through. The
+   * stream's first second has no copies. There is no watermark yet when it begins, so the first one
+   * clears the ids that have been seen, and may come between two copies.
    */
   static final class DeliverAtLeastOnceFn extends DoFn<Long, String> {
     @ProcessElement
-    public void process(@Element Long random, OutputReceiver<String> out) {
+    public void process(@Element Long random, @Timestamp Instant time, OutputReceiver<String> out) {
       String id = idOf(random);
       out.output(id);
-      if (SplitMix.below(100, random) < REPEATED_PERCENT) {
+      if (time.getMillis() >= Timing.START_MILLIS + Timing.WINDOW_MILLIS
+          && SplitMix.below(100, random) < REPEATED_PERCENT) {
         out.output(id);
       }
     }
