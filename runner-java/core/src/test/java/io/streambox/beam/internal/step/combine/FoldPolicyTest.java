@@ -50,7 +50,7 @@ public class FoldPolicyTest {
       inputs = foldUntilFlush(Integer.MAX_VALUE, KEY_BYTES, 16);
       bypasses = countBypasses();
     }
-    assertEquals(FoldPolicy.BYPASS_FACTOR * inputs, bypasses);
+    assertEquals((long) FoldPolicy.BYPASS_FACTOR * inputs, bypasses);
     foldUntilFlush(10, KEY_BYTES, 16);
     assertEquals(0, countBypasses());
   }
