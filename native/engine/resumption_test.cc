@@ -165,6 +165,22 @@ TEST_F(BlockingResiduals, LeaveNoThreadIdle) { EXPECT_EQ(share_of_busy(0, 3), 0)
 
 using BlockingSources = TestEngine;
 
+TEST_F(BlockingSources, AreSoonReadAgainAfterOneLongStall) {
+  start({source(), source()}, /*threads=*/1);
+  split({1, 1});
+  const Task& stalled = *engine->claim().task;
+  const NodeId node = stalled.node;
+  clock += 60s;
+  engine->complete(stalled.id, {});
+  bool was_read = false;
+  for (const Instant end = clock + 5s; clock < end; clock += 10ms) {
+    const Task& read = *engine->claim().task;
+    was_read |= read.node == node;
+    engine->complete(read.id, {});
+  }
+  EXPECT_TRUE(was_read);
+}
+
 TEST_F(BlockingSources, LeaveAnotherSourceItsShare) {
   start({source(), source()}, /*threads=*/1);
   split({3, 1});

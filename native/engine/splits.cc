@@ -17,6 +17,9 @@ constexpr Instant::duration kIdleAfter = 1s;
 constexpr Instant::duration kOverdueAfter = 200ms;
 // A turn is long if it exceeds this. Shorter ones are alike enough to be shared out by number.
 constexpr Instant::duration kLongTurn = 200ms;
+// A turn counts as no longer than this. A longer one was probably held up by a step downstream, and
+// its split must not hold the watermark for many times as long because of that.
+constexpr Instant::duration kMaxChargedTurn = 3s;
 // With more splits than this ready and within their shares, the choice is among those that have
 // waited longest or that lag furthest.
 constexpr size_t kMaxConsidered = 64;
@@ -32,7 +35,7 @@ Instant::duration next_poll_interval(Instant::duration last, const Outcome& outc
 }  // namespace
 
 void Splits::Split::charge(Instant::duration turn, Instant now) {
-  long_turn = turn > kLongTurn ? turn : Instant::duration::zero();
+  long_turn = turn > kLongTurn ? std::min(turn, kMaxChargedTurn) : Instant::duration::zero();
   turn_ended_at = now;
 }
 

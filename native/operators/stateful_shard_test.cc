@@ -181,6 +181,29 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
 
 auto timer_named(const char* name) { return Field(&WorkItem::timer_name, name); }
 
+TEST_F(StatefulShardTest, HeadersStayBoundedWithManySmallVariables) {
+  constexpr size_t kKeys = 6000;
+  start({});
+  std::vector<Element> rows;
+  rows.reserve(kKeys);
+  for (size_t key = 0; key < kKeys; ++key) rows.push_back({0, std::to_string(key)});
+  const auto fill_ten_variables = [&](const WorkItem&, uint32_t number) {
+    for (char digit = '0'; digit <= '9'; ++digit) {
+      mutate(Mutations(number).replace(std::string{'v', digit}, std::string(200, 'x')));
+    }
+  };
+  ASSERT_EQ(run_task(rows, {0, 0}, fill_ten_variables).size(), kKeys);
+  const auto [headers, records] =
+      shard->begin(batch_of(allocator, rows, rules.windowing, {0, 0}), job);
+  size_t header_bytes = 0;
+  for (const BundleSlice& slice : headers) {
+    for (const Row& header : slice.rows) header_bytes += header.value().size();
+  }
+  shard->end();
+  // With every variable inlined, they would take 12 MB.
+  EXPECT_LT(header_bytes, 7'000'000U);
+}
+
 TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
   start({});
   mutate_global(Mutations(0)

@@ -10,10 +10,11 @@ namespace {
 // Each work item has a header row, in which its small state variables are inlined to save the host
 // a query. A variable larger than this is left out, and is read only if the DoFn asks for it.
 constexpr size_t kMaxInlinedVariableBytes = 1024;
-// Once a task's headers are this large, only the smallest variables are inlined. Those take about
-// as much memory as a key and window does anyway, and a query for each would be far slower.
+// Once a task's headers are this large, only the smallest variables are inlined, and only while the
+// further headers average no more than that. They then take about as much memory as a key and
+// window does anyway, and a query for each variable would be far slower.
 constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
-constexpr size_t kAlwaysInlinedVariableBytes = 256;
+constexpr size_t kSmallVariableBytes = 256;
 constexpr size_t kMaxWorkItemSlabBytes = size_t{256} << 10;
 
 // This bit is set in a header's first byte, beside the Purpose, if the work item is due only
@@ -105,9 +106,12 @@ void WorkItemWriter::start_header(const DoFnState& state, Purpose purpose,
 
 // Appends the small state variables to the header, and writes it as a row.
 void WorkItemWriter::finish_header(const DoFnState& state, std::string_view key) {
-  state.variables.write_small(header_, header_bytes_ < kMaxInlinedBytes
-                                           ? kMaxInlinedVariableBytes
-                                           : kAlwaysInlinedVariableBytes);
+  size_t max_variable_bytes = kMaxInlinedVariableBytes;
+  if (header_bytes_ >= kMaxInlinedBytes) {
+    const size_t allowance = kMaxInlinedBytes + ++further_headers_ * kSmallVariableBytes;
+    max_variable_bytes = header_bytes_ < allowance ? kSmallVariableBytes : 0;
+  }
+  state.variables.write_small(header_, max_variable_bytes);
   header_bytes_ += header_.size();
   headers_.append(0, key, header_.bytes());
 }

@@ -50,6 +50,8 @@ class WorkItemWriter {
   // The header being written, and the size of all the headers before it.
   ByteBuffer header_;
   size_t header_bytes_ = 0;
+  // How many headers have been written since only small variables could be inlined.
+  size_t further_headers_ = 0;
 };
 
 }  // namespace streambox
