@@ -25,6 +25,8 @@ import org.apache.beam.sdk.io.FileIO;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.Read;
 import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.transforms.Join;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
 import org.apache.beam.sdk.state.ValueState;
@@ -47,6 +49,7 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionList;
 import org.apache.beam.sdk.values.PCollectionView;
+import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TimestampedValue;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Duration;
@@ -453,6 +456,23 @@ public class FusedSideInputTest {
         throw new IllegalStateException("on purpose");
       }
     }
+  }
+
+  @Test
+  public void aBroadcastJoinMatchesKeysWhoseFieldsDifferInNameAndNullability() {
+    Schema left = Schema.builder().addStringField("user").build();
+    Schema right = Schema.builder().addNullableStringField("name").build();
+    Row onLeft = Row.withSchema(left).addValue("a").build();
+    Row onRight = Row.withSchema(right).addValue("a").build();
+    Runs.Run<Row> run =
+        Runs.onStreamBox(
+            p ->
+                p.apply("Left", Create.of(onLeft, onLeft).withRowSchema(left))
+                    .apply(
+                        Join.<Row, Row>innerBroadcastJoin(
+                                p.apply("Right", Create.of(onRight, onRight).withRowSchema(right)))
+                            .on(Join.FieldsEqual.left("user").right("name"))));
+    assertEquals(4, run.outputs().values().size());
   }
 
   @Test

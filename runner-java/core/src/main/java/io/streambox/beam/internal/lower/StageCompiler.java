@@ -23,6 +23,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,6 +55,7 @@ final class StageCompiler {
     ON_FLINK("not fused, since Flink broadcasts them to an operator of their own"),
     FROM_HARNESS("not fused, since the elements come from a harness"),
     NEEDS_THREAD_FOR_EACH_ELEMENT("not fused, since each element needs a thread"),
+    HAS_ROWS("not fused, since only its coder gives a Row the declared schema"),
     NEEDS_COPY("not fused, since the step would need a copy of each element");
 
     final String remark;
@@ -216,7 +220,19 @@ final class StageCompiler {
       return Fusion.ON_FLINK;
     } else if (Objects.requireNonNull(write.target()).spec.getStage().getMaxTaskRows() > 0) {
       return Fusion.NEEDS_THREAD_FOR_EACH_ELEMENT;
+    } else if (hasRows(Objects.requireNonNull(waitingElementsOf(write)).type().coder())) {
+      return Fusion.HAS_ROWS;
     }
     return needsCopy ? Fusion.NEEDS_COPY : Fusion.FUSED;
+  }
+
+  /**
+   * Whether the coder's values hold Rows. A Row may have another schema than its coder, and is then
+   * not equal to its decoded self. Beam's broadcast join finds its keys only in the decoded form.
+   */
+  private static boolean hasRows(Coder<?> coder) {
+    return coder instanceof SchemaCoder<?>
+        ? coder.getEncodedTypeDescriptor().getRawType() == Row.class
+        : coder.getCoderArguments().stream().anyMatch(StageCompiler::hasRows);
   }
 }
