@@ -18,7 +18,7 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
   public static final Timing USUAL = new Timing(1_000_000, 10, 1);
 
   /** The event time of the first record, before any displacement. */
-  public static final long START_MILLIS = 1_700_000_000_000L;
+  static final long START_MILLIS = 1_700_000_000_000L;
 
   static final int MICROS_PER_MILLI = 1_000;
 
