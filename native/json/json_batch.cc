@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "json/json_tokens.h"
+
 namespace streambox {
 namespace {
 
@@ -10,6 +12,13 @@ namespace {
 // digits. The engine's limits are lower.
 constexpr size_t kMaxJsonDepth = 256;
 constexpr size_t kLongNumberBytes = 500;
+
+// A sample is parsed alone and then walked, which fewer records than this would not repay.
+constexpr size_t kMinRecordsToSpeculate = 16;
+// Speculation pays if at least one in this many of the records that it tries has the sample's
+// layout. It is given up for the batch after a few samples for which it did not.
+constexpr size_t kMaxTriesPerMatch = 8;
+constexpr size_t kMaxPoorSamples = 2;
 
 bool is_json_space(char byte) {
   return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
@@ -49,68 +58,101 @@ simdjson::dom::parser& parser_of_this_thread() {
 JsonBatch::JsonBatch(const JsonSchema& schema, SlabAllocator& allocator)
     : batch_(schema.columns(), allocator),
       converter_(schema, batch_.fields()),
+      speculative_parser_(schema, batch_, allocator),
       arena_(allocator),
-      text_(arena_.allocate<char>(kMaxTextBytes + simdjson::SIMDJSON_PADDING)),
-      candidates_(arena_.allocate<Candidate>(kMaxBatchRows)) {}
+      text_(arena_.allocate<char>(kMaxTextBytes + kJsonPaddingBytes)),
+      records_(arena_.allocate<JsonRecord>(kMaxBatchRows)) {}
 
 void JsonBatch::add(std::string_view record, Timestamp timestamp, const BatchSink& sink) {
   if (batch_.is_full() || text_bytes_ + record.size() >= kMaxTextBytes) flush(sink);
   const std::string_view text = without_json_space(record);
   if (text.starts_with('{') && text.ends_with('}') && record.size() < kMaxTextBytes &&
       !may_have_long_number(text)) {
-    candidates_[candidate_count_++] = {static_cast<uint32_t>(batch_.size()),
-                                       static_cast<uint32_t>(text_bytes_),
-                                       static_cast<uint32_t>(text.size())};
-    text_bytes_ += text.copy(text_ + text_bytes_, text.size());
-    text_[text_bytes_++] = '\n';
+    char* const copy = text_ + text_bytes_;
+    records_[record_count_++] = {{copy, text.size()}, batch_.size()};
+    copy[text.copy(copy, text.size())] = '\0';
+    text_bytes_ += text.size() + 1;
   }
   batch_.add(record, timestamp);
 }
 
-void JsonBatch::convert(const Candidate& candidate, simdjson::dom::element record) {
-  if (converter_.convert(record, candidate.row)) batch_.mark_converted(candidate.row);
+void JsonBatch::convert(const JsonRecord& record, simdjson::dom::element parsed) {
+  if (converter_.convert(parsed, record.row)) batch_.mark_converted(record.row);
 }
 
-// Parses the text as one stream, which spreads simdjson's first pass over many short records. It
-// stops at an error, or at a document that is not exactly one record. Returns how many candidates
-// it has parsed.
-size_t JsonBatch::parse_together(simdjson::dom::parser& parser) {
-  simdjson::dom::document_stream stream;
-  if (parser.parse_many(text_, text_bytes_, kMaxTextBytes).get(stream) != simdjson::SUCCESS) {
-    return 0;
+void JsonBatch::parse_alone(const JsonRecord& record, simdjson::dom::parser& parser) {
+  simdjson::dom::element parsed;
+  if (parser.parse(record.text.data(), record.text.size(), /*realloc_if_needed=*/false)
+          .get(parsed) == simdjson::SUCCESS) {
+    convert(record, parsed);
   }
-  size_t parsed = 0;
-  for (auto document = stream.begin(); parsed < candidate_count_ && document != stream.end();
+}
+
+// Parses the records as one stream, which spreads simdjson's first pass over many short records. It
+// stops at an error, or at a document that is not exactly one record. Returns how many records it
+// has parsed.
+size_t JsonBatch::parse_together(std::span<const JsonRecord> records,
+                                 simdjson::dom::parser& parser) {
+  if (records.empty()) return 0;
+  char* const lines = batch_.fields().arena().allocate_text(text_bytes_ + kJsonPaddingBytes);
+  size_t size = 0;
+  for (const JsonRecord& record : records) {
+    size += record.text.copy(lines + size, record.text.size());
+    lines[size++] = '\n';
+  }
+  std::fill_n(lines + size, kJsonPaddingBytes, ' ');
+
+  simdjson::dom::document_stream stream;
+  if (parser.parse_many(lines, size, kMaxTextBytes).get(stream) != simdjson::SUCCESS) return 0;
+  size_t count = 0;
+  size_t offset = 0;
+  for (auto document = stream.begin(); count < records.size() && document != stream.end();
        ++document) {
-    const Candidate& candidate = candidates_[parsed];
-    simdjson::dom::element record;
-    if ((*document).get(record) != simdjson::SUCCESS ||
-        document.current_index() != candidate.offset ||
-        document.source().size() != candidate.size) {
+    const JsonRecord& record = records[count];
+    simdjson::dom::element parsed;
+    if ((*document).get(parsed) != simdjson::SUCCESS || document.current_index() != offset ||
+        document.source().size() != record.text.size()) {
       break;
     }
-    convert(candidate, record);
-    ++parsed;
+    convert(record, parsed);
+    offset += record.text.size() + 1;
+    ++count;
   }
-  return parsed;
+  return count;
+}
+
+// Takes the first record as a sample, converts those that have its layout, and repeats with the
+// rest. Returns the records that have yet to be parsed.
+std::span<JsonRecord> JsonBatch::speculate(std::span<JsonRecord> records,
+                                           simdjson::dom::parser& parser) {
+  const auto is_converted = [this](const JsonRecord& record) {
+    return batch_.is_converted(record.row);
+  };
+  for (size_t poor = 0; poor < kMaxPoorSamples && records.size() >= kMinRecordsToSpeculate;) {
+    const JsonRecord sample = records.front();
+    const std::span<JsonRecord> tried = records = records.subspan(1);
+    parse_alone(sample, parser);
+    if (is_converted(sample)) {
+      speculative_parser_.convert_like(sample, tried);
+      records = {tried.begin(), std::remove_if(tried.begin(), tried.end(), is_converted)};
+    }
+    if ((tried.size() - records.size()) * kMaxTriesPerMatch < tried.size()) ++poor;
+  }
+  return records;
 }
 
 void JsonBatch::flush(const BatchSink& sink) {
   if (batch_.size() == 0) return;
   batch_.fields().reset(batch_.size());
-  std::fill_n(text_ + text_bytes_, simdjson::SIMDJSON_PADDING, ' ');
+  std::fill_n(text_ + text_bytes_, kJsonPaddingBytes, '\0');
   simdjson::dom::parser& parser = parser_of_this_thread();
-  for (size_t next = parse_together(parser); next < candidate_count_; ++next) {
-    const std::string_view text = text_of(candidates_[next]);
-    simdjson::dom::element record;
-    if (parser.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(record) ==
-        simdjson::SUCCESS) {
-      convert(candidates_[next], record);
-    }
+  const std::span<const JsonRecord> rest = speculate({records_, record_count_}, parser);
+  for (const JsonRecord& record : rest.subspan(parse_together(rest, parser))) {
+    parse_alone(record, parser);
   }
   sink(batch_);
   batch_.clear();
-  text_bytes_ = candidate_count_ = 0;
+  text_bytes_ = record_count_ = 0;
 }
 
 }  // namespace streambox

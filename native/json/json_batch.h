@@ -3,12 +3,14 @@
 #include <simdjson.h>
 
 #include "json/json_converter.h"
+#include "json/speculative_parser.h"
 #include "rows/text_batch.h"
 
 namespace streambox {
 
-// Gathers JSON records, parses them together, and presents them as a TextBatch. For one thread at a
-// time; borrows the schema and the allocator.
+// Gathers JSON records, parses them together, and presents them as a TextBatch. It speculates that
+// they share a few layouts, and gives those that do not to simdjson. For one thread at a time;
+// borrows the schema and the allocator.
 class JsonBatch {
  public:
   // The most text that is parsed at once, which bounds the parser's own memory. No longer record is
@@ -27,29 +29,23 @@ class JsonBatch {
   void flush(const BatchSink& sink);
 
  private:
-  // The copy of a record in `text_`, without the white space around it.
-  struct Candidate {
-    uint32_t row;
-    uint32_t offset;
-    uint32_t size;
-  };
-
-  std::string_view text_of(const Candidate& candidate) const {
-    return {text_ + candidate.offset, candidate.size};
-  }
-  void convert(const Candidate& candidate, simdjson::dom::element record);
-  size_t parse_together(simdjson::dom::parser& parser);
+  void convert(const JsonRecord& record, simdjson::dom::element parsed);
+  void parse_alone(const JsonRecord& record, simdjson::dom::parser& parser);
+  size_t parse_together(std::span<const JsonRecord> records, simdjson::dom::parser& parser);
+  std::span<JsonRecord> speculate(std::span<JsonRecord> records, simdjson::dom::parser& parser);
 
   TextBatch batch_;
   JsonConverter converter_;
+  SpeculativeParser speculative_parser_;
 
   // This holds the two arrays below.
   ScratchArena arena_;
-  // The records that may be objects, each followed by a line feed.
+  // Copies of the records that may be objects, each followed by a NUL. The parsers read past the
+  // end of a record, which they could not do in its bundle.
   char* const text_;
   size_t text_bytes_ = 0;
-  Candidate* const candidates_;
-  size_t candidate_count_ = 0;
+  JsonRecord* const records_;
+  size_t record_count_ = 0;
 };
 
 }  // namespace streambox

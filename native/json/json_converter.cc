@@ -1,10 +1,8 @@
 #include "json/json_converter.h"
 
-#include <cmath>
-#include <limits>
 #include <utility>
 
-#include "json/iso_times.h"
+#include "json/json_values.h"
 
 namespace streambox {
 
@@ -32,30 +30,17 @@ inline bool JsonConverter::read_integer(const Node& node, Element value) {
          put(node, integer);
 }
 
-// Beam takes an integer only if it fits in 32 bits, even for a double. It takes a number for a
-// float only if nothing is lost, so it refuses 0.1.
 inline bool JsonConverter::read_real(const Node& node, Element value) {
   double real;
   if (value.get(real) != simdjson::SUCCESS) return false;
   const bool is_integer = value.type() != simdjson::dom::element_type::DOUBLE;
-  if (is_integer && (real < INT32_MIN || real > INT32_MAX)) return false;
-  if (node.type == FieldType::kFloat &&
-      (std::abs(real) > std::numeric_limits<float>::max() || static_cast<float>(real) != real)) {
-    return false;
-  }
-  return put(node, real);
+  return takes_real(node.type, real, is_integer) && put(node, real);
 }
 
 bool JsonConverter::read_time(const Node& node, Element value) {
   std::string_view text;
   if (value.get(text) != simdjson::SUCCESS) return false;
-  if (node.kind == JsonField::Kind::kLocalDateTime) return is_iso_local_date_time(text);
-  std::optional<int64_t> time;
-  if (node.type == FieldType::kDateTime) {
-    time = parse_iso_instant(text, schema_.format().default_offset);
-  } else {
-    time = node.type == FieldType::kDate ? parse_iso_date(text) : parse_iso_time(text);
-  }
+  const std::optional<int64_t> time = time_of(text, node, schema_.format());
   return time && put(node, *time);
 }
 

@@ -5,8 +5,12 @@
 
 #include <gmock/gmock.h>
 
+#include <iomanip>
+#include <random>
 #include <sstream>
 
+#include "json/json_tokens.h"
+#include "json/speculative_parser.h"
 #include "rows/text_batch.h"
 #include "testing/elements.h"
 
@@ -52,6 +56,19 @@ class JsonInputTest : public ::testing::Test {
     return read(values);
   }
 
+  // Checks that speculation makes no difference to `records`, by reading them after the sample, and
+  // each in a batch of its own, which is too short for it.
+  void expect_same_as_alone(const std::string& sample, const std::vector<std::string>& records) {
+    precision_ = std::numeric_limits<double>::max_digits10;
+    std::vector<std::string> batch(20, sample);
+    batch.insert(batch.end(), records.begin(), records.end());
+    const std::vector<std::string> results = read(batch);
+    ASSERT_NE(results[0], kLeftToBeam) << sample;
+    for (size_t index = 19; index < batch.size(); ++index) {
+      ASSERT_EQ(results[index], read({batch[index]})[0]) << batch[index];
+    }
+  }
+
   JsonInputSpec spec_;
   SlabAllocator allocator_{dram_tier(), 64 << 20};
 
@@ -61,6 +78,7 @@ class JsonInputTest : public ::testing::Test {
     const auto column_at = [&](size_t index) { return batch.column(index, {&row, 1}, arena); };
     if (column_at(TextBatch::kIsConvertedColumn).values<int64_t>()[row] == 0) return kLeftToBeam;
     std::ostringstream out;
+    out << std::setprecision(precision_);
     for (size_t index = TextBatch::kFirstFieldColumn; index < fields.size(); ++index) {
       if (index > TextBatch::kFirstFieldColumn) out << '|';
       const ColumnVector values = column_at(index);
@@ -73,6 +91,8 @@ class JsonInputTest : public ::testing::Test {
     }
     return out.str();
   }
+
+  int precision_ = 6;
 };
 
 TEST_F(JsonInputTest, ConvertsTheValuesThatFitTheirTypes) {
@@ -153,6 +173,119 @@ TEST_F(JsonInputTest, ABlockOfLinesMayFillSeveralBatches) {
   }
   EXPECT_EQ(read({block}), expected);
   EXPECT_THROW(read({"{}"}), std::invalid_argument);
+}
+
+TEST_F(JsonInputTest, SpeculationGivesEachValueAsTheGeneralParserDoes) {
+  std::istringstream words(
+      R"(0 -0 -0.0 0.0 00 01 -01 - 1. .5 1.5 0.1 -2.25 1e2 1E+2 1e-2 1e 1e+ 1e999 1e-999 1e0001 5e-324
+      127 128 -128 -129 32768 12345678 123456789 2147483647 2147483648 -2147483649 1234567890123456
+      12345678901234567 9223372036854775807 9223372036854775808 -9223372036854775808 9999999999999999999
+      -9223372036854775809 99999999999999999999 99999999999999.9 9999999999999.999 0.30000000000000004
+      0.12345678901234567890123456789012 0.123456789012345678901234567890123 1.7976931348623159e308
+      true false null tru nulll falsey [] {} [1] "" "a" "é" "a\"" "\u0041" "\x" "0123456789abcde"
+      "0123456789abcdef" "é0123456789abcdefé" "2024-02-29" "2023-02-29" "03:04" "2024-01-02T03:04"
+      "2024-01-02T03:04Z" "a 1,"v":1)");
+  std::vector<std::string> records{"{\"v\":\"\xff\"}", "{\"v\":\"\t\"}", "{\"v\":\"é\t\"}",
+                                   "{\"v\":}", std::string("{\"v\":1}\0}", 9)};
+  for (std::string word; words >> word;) records.push_back("{\"v\":" + word + "}");
+
+  std::vector<JsonField> fields{{.name = "other", .nullable = true}};
+  for (const Kind kind : {Kind::kDecimal, Kind::kLocalDateTime, Kind::kUnchecked, Kind::kRow}) {
+    fields.push_back({.name = "v", .kind = kind, .nullable = true});
+  }
+  for (const FieldType type :
+       {FieldType::kByte, FieldType::kInt16, FieldType::kInt32, FieldType::kInt64,
+        FieldType::kFloat, FieldType::kDouble, FieldType::kBoolean, FieldType::kString,
+        FieldType::kBytes, FieldType::kDateTime, FieldType::kDate, FieldType::kTime}) {
+    fields.push_back(column("v", type, /*nullable=*/true));
+    fields.push_back({.name = "v", .type = type, .nullable = true});
+  }
+  for (const JsonField& field : fields) {
+    spec_.format.fields = {field};
+    expect_same_as_alone(R"({"v":null})", records);
+  }
+  spec_.format.fields = {column("v", FieldType::kInt32)};
+  expect_same_as_alone(R"({"v":1})", records);
+}
+
+JsonFormat nested_format() {
+  return {{column("id", FieldType::kInt64),
+           column("a name of more than sixteen bytes", FieldType::kString, true),
+           {.name = "row", .kind = Kind::kRow, .children = {column("x", FieldType::kDouble, true)}},
+           {.name = "list", .kind = Kind::kArray, .children = {{.nullable = true}}},
+           column("absent", FieldType::kBoolean, true)}};
+}
+
+TEST_F(JsonInputTest, SpeculationGivesEachDamagedRecordAsTheGeneralParserDoes) {
+  spec_.format = nested_format();
+  const std::vector<std::string> pieces{"",
+                                        " ",
+                                        "\n",
+                                        "\"",
+                                        "\\",
+                                        ",",
+                                        ":",
+                                        "{",
+                                        "}",
+                                        "[",
+                                        "]",
+                                        "0",
+                                        "7",
+                                        "-",
+                                        ".",
+                                        "e",
+                                        "null",
+                                        "id",
+                                        "x",
+                                        "é",
+                                        "\f",
+                                        "\xc3",
+                                        std::string(1, '\0')};
+  std::mt19937 random(1);
+  for (const std::string sample :
+       {R"({"id":12,"a name of more than sixteen bytes":"a\"}","row":{"x":1.5},"list":[1,2]})",
+        R"({"id":12,"a name of more than sixteen bytes":"b","row":{"x":1.5},"list":[1,2]})",
+        R"({ "list": [ ], "z": {"id": [null, {"x": true}]}, "row": {}, "z": "", "id": 0 })",
+        R"({"\u0069d":1,"row":{"x":null},"list":[3]})"}) {
+    for (int round = 0; round < 4; ++round) {
+      std::vector<std::string> records(300, sample);
+      for (std::string& record : records) {
+        const size_t at = random() % record.size();
+        const size_t count = random() % 3;
+        record.replace(at, count, pieces[random() % pieces.size()]);
+      }
+      expect_same_as_alone(sample, records);
+    }
+  }
+  expect_same_as_alone(R"({"id":1,"row":{},"list":[3]})", {R"({"id":1,"row":{},"list":[null]})"});
+}
+
+TEST_F(JsonInputTest, SpeculationConvertsTheRecordsThatHaveTheSamplesLayout) {
+  const JsonSchema schema(nested_format());
+  std::vector<std::string> texts{
+      R"({"id": 1, "row": {"x": null}, "z": [{"y": "\""}], "list": [1]})",
+      R"({"id": -9007199254740993, "row": {"x": 1e-3}, "z": [{"y": "é"}], "list": [22]})",
+      R"({"id": 3, "row": {"x": null}, "z": [{"y": 0.5}], "list": [0]})",
+      R"({"id": 4, "row": {"x": 0.25}, "z": [{"y": true}], "list": [1, 2]})",
+      R"({"id":5, "row": {"x": 0.25}, "z": [{"y": true}], "list": [1]})"};
+  TextBatch batch(schema.columns(), allocator_);
+  std::vector<JsonRecord> records;
+  for (std::string& text : texts) {
+    const size_t size = text.size();
+    text.append(1 + kJsonPaddingBytes, '\0');
+    records.push_back({{text.data(), size}, batch.size()});
+    batch.add(records.back().text, /*timestamp=*/0);
+  }
+  batch.fields().reset(batch.size());
+  SpeculativeParser(schema, batch, allocator_)
+      .convert_like(records[0], std::span(records).subspan(1));
+
+  EXPECT_TRUE(batch.is_converted(1) && batch.is_converted(2));
+  EXPECT_FALSE(batch.is_converted(3) || batch.is_converted(4));
+  EXPECT_EQ(batch.fields().values<int64_t>(0)[1], -9007199254740993);
+  EXPECT_EQ(batch.fields().values<double>(2)[1], 1e-3);
+  EXPECT_TRUE(batch.fields().column(2).is_null(2));
+  EXPECT_TRUE(batch.fields().column(3).is_null(1));
 }
 
 TEST_F(JsonInputTest, AnInvalidFormatIsRefused) {

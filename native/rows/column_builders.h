@@ -36,6 +36,12 @@ class ColumnBuilders {
     std::get<ColumnBuilder<Value>>(builders_[field]).set(row, value);
   }
 
+  // Returns the array that set() writes to, for a loop over many rows.
+  template <typename Value>
+  Value* values(size_t field) {
+    return std::get<ColumnBuilder<Value>>(builders_[field]).values();
+  }
+
   void set_null(size_t field, size_t row) {
     std::visit([row](auto& builder) { builder.set_null(row); }, builders_[field]);
   }

@@ -37,6 +37,7 @@ class TextBatch final : public ColumnBatch {
   // The caller resets these once it has added the records, and sets each row that it converts.
   ColumnBuilders& fields() { return fields_; }
   void mark_converted(size_t row) { is_converted_[row] = 1; }
+  bool is_converted(size_t row) const { return is_converted_[row] != 0; }
 
   size_t size() const override { return size_; }
   const Window& window() const override { return span_->window; }

@@ -133,10 +133,17 @@ public class JsonToRowTest {
   private static void assertBeamsRowsAndErrors(int seed, NullBehavior nulls) {
     RandomJson json = new RandomJson(seed);
     // A run of usual records is parsed as one stream, and an odd one may break that up.
-    List<String> records =
-        IntStream.range(0, 4000)
-            .mapToObj(i -> i < 500 ? json.usual(EVERY_TYPE) : json.odd(EVERY_TYPE))
-            .toList();
+    List<String> records = new ArrayList<>();
+    for (int i = 0; i < 4000; i++) {
+      records.add(i < 500 ? json.usual(EVERY_TYPE) : json.odd(EVERY_TYPE));
+    }
+    // Odd records that are among others of the same layout meet the speculative parser.
+    for (int i = 0; i < 4000; i++) {
+      if (i % 500 == 0) {
+        json.shareNewLayout();
+      }
+      records.add(i % 2 == 0 ? json.usual(EVERY_TYPE) : json.odd(EVERY_TYPE));
+    }
     ObjectMapper mapper =
         RowJsonUtils.newObjectMapperWith(
             RowJsonDeserializer.forSchema(EVERY_TYPE).withNullBehavior(nulls));

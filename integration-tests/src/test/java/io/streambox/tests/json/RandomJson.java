@@ -1,5 +1,6 @@
 package io.streambox.tests.json;
 
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -72,6 +73,9 @@ final class RandomJson {
   /** How many more values of the record come before the odd one. */
   private int untilOddity;
 
+  /** The seed of the layout that all records share, or 0 if each draws its own. */
+  private long layout;
+
   RandomJson(long seed) {
     this.random = new Random(seed * 0x9E3779B97F4A7C15L);
   }
@@ -85,7 +89,24 @@ final class RandomJson {
   }
 
   private <T> T pick(List<T> choices) {
-    return choices.get(random.nextInt(choices.size()));
+    return pick(choices, random);
+  }
+
+  private static <T> T pick(List<T> choices, Random from) {
+    return choices.get(from.nextInt(choices.size()));
+  }
+
+  /**
+   * Gives the records that follow the same keys, order, white space and lengths of arrays, apart
+   * from their oddities. The engine parses such records by comparing them with one another.
+   */
+  void shareNewLayout() {
+    layout = random.nextLong() | 1;
+  }
+
+  /** Returns the source of the choices that lay out one part of a record. */
+  private Random layoutOf(String part) {
+    return layout == 0 ? random : new Random((layout + part.hashCode()) * 0x9E3779B97F4A7C15L);
   }
 
   /** Returns a record of which Beam makes a row, provided that it accepts nulls in both forms. */
@@ -115,22 +136,25 @@ final class RandomJson {
     List<String> members = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {
       FieldType type = field.getType();
-      String key = quoted(field.getName()) + pick(List.of(":", ":", " : "));
+      Random choices = layoutOf(field.getName());
+      String key = quoted(field.getName()) + pick(List.of(":", ":", " : "), choices);
       if (untilOddity-- == 0) {
         addOddMembers(field, key, members);
-      } else if (!type.getNullable() || random.nextInt(6) > 0) {
-        members.add(key + value(type));
-      } else if (random.nextBoolean()) {
-        members.add(key + "null");
+      } else if (!type.getNullable() || choices.nextInt(12) > 0) {
+        members.add(key + (type.getNullable() && random.nextInt(11) == 0 ? "null" : value(type)));
       }
     }
+    Random choices = layoutOf(schema.getFieldNames().toString());
+    int other = choices.nextInt(4);
     if (untilOddity-- == 0) {
       members.add("\"other\":" + oddValue(pick(schema.getFields()).getType()));
-    } else if (random.nextInt(4) == 0) {
+    } else if (other == 0) {
       members.add("\"other\":{\"" + schema.nameOf(0) + "\":[1,\"}\",null]}");
+    } else if (other == 1) {
+      members.add("\"other\":" + value(pick(List.of(FieldType.DOUBLE, FieldType.STRING))));
     }
-    if (random.nextInt(3) == 0) {
-      Collections.shuffle(members, random);
+    if (choices.nextInt(3) == 0) {
+      Collections.shuffle(members, choices);
     }
     return "{" + String.join(",", members) + "}";
   }
@@ -171,14 +195,21 @@ final class RandomJson {
       case INT64 -> String.valueOf(random.nextLong() >> random.nextInt(64));
       case FLOAT -> String.valueOf((double) random.nextFloat());
       case DOUBLE, DECIMAL ->
-          String.valueOf(random.nextGaussian() * Math.pow(10, random.nextInt(-320, 300)));
+          random.nextBoolean()
+              ? String.valueOf(random.nextGaussian() * Math.pow(10, random.nextInt(-320, 300)))
+              : BigDecimal.valueOf(random.nextLong() >> random.nextInt(64), random.nextInt(1, 18))
+                  .toPlainString();
       case BOOLEAN -> String.valueOf(random.nextBoolean());
-      case STRING -> quoted(pick(List.of("", "a", "b", "żółw 😀", "a \\\"quoted\\\" line\\n")));
+      case STRING ->
+          quoted(
+              random.nextInt(layout == 0 ? 5 : 50) == 0
+                  ? "a \\\"quoted\\\" line\\n"
+                  : pick(List.of("", "a", "b", "żółw 😀")));
       case DATETIME -> quoted(date() + "T" + time() + pick(List.of("Z", "+05:30", "-11:00")));
       case ROW -> object(Objects.requireNonNull(type.getRowSchema()));
       case ARRAY, ITERABLE ->
           Stream.generate(() -> value(Objects.requireNonNull(type.getCollectionElementType())))
-              .limit(random.nextInt(3))
+              .limit(layoutOf(type.toString()).nextInt(3))
               .collect(Collectors.joining(",", "[", "]"));
       default -> {
         if (type.isLogicalType(SqlTypes.DATETIME.getIdentifier())) {
