@@ -76,9 +76,10 @@ record ParseTextInEngine(StoredState stored) implements Rule {
         trial = inEngine(trial, parser);
       }
       LogicalPlan pushedDown = new PushDownRowOperators(stored).apply(trial);
+      NeededColumns needed = new NeededColumns(pushedDown);
       List<Parser> remaining = new ArrayList<>();
       for (Parser parser : candidates) {
-        String reason = whyNotNative(pushedDown, parser.rows(), parser.format());
+        String reason = whyNotNative(parser, pushedDown, needed);
         ParDoOperator parDo = parser.parDos().get(0);
         if (reason == null) {
           remaining.add(parser);
@@ -132,9 +133,10 @@ record ParseTextInEngine(StoredState stored) implements Rule {
         : new Parser(parDos, csv, parDos.get(0).fn(), /* textOfElement= */ null);
   }
 
-  private static @Nullable String whyNotNative(LogicalPlan plan, Edge rows, TextFormat format) {
-    String reason = format.whyNotNative(new NeededColumns(plan).of(rows));
-    return reason == null && feedsStatefulDoFn(plan, rows)
+  private static @Nullable String whyNotNative(
+      Parser parser, LogicalPlan plan, NeededColumns needed) {
+    String reason = parser.format().whyNotNative(needed.of(parser.rows()));
+    return reason == null && feedsStatefulDoFn(plan, parser.rows())
         ? "a stateful DoFn needs its rows in order"
         : reason;
   }
