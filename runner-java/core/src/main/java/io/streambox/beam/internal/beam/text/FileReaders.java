@@ -5,6 +5,7 @@ import org.apache.beam.sdk.io.BoundedSource;
 import org.apache.beam.sdk.io.BoundedSource.BoundedReader;
 import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
+import org.apache.beam.sdk.io.fs.MatchResult;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
@@ -14,16 +15,20 @@ import org.jspecify.annotations.Nullable;
  * own reader.
  */
 public final class FileReaders {
+  private static final int BYTE_ORDER_MARK_BYTES = 3;
+
   private FileReaders() {}
 
   /** Returns a reader that has not been started. It may refuse to split. */
-  @SuppressWarnings("unchecked") // A source that has a header is a source of strings.
+  @SuppressWarnings("unchecked") // A source of text is a source of strings.
   public static <T> BoundedReader<T> create(FileBasedSource<T> range, PipelineOptions options)
       throws IOException {
     TextHeader header =
         range.getMode() == FileBasedSource.Mode.FILEPATTERN ? null : TextHeader.of(range);
     if (header == null) {
-      return TextBlockReader.inPlaceOf(range.createReader(options));
+      return startsTooEarlyForBeam(range)
+          ? (BoundedReader<T>) readFromStartOfFile((FileBasedSource<String>) range, options)
+          : TextBlockReader.inPlaceOf(range.createReader(options));
     }
     // A range that starts the file reads through the header. A compressed file has only that range,
     // and could not seek past its header.
@@ -31,6 +36,38 @@ public final class FileReaders {
         (range.getStartOffset() == 0
             ? new SkippingReader(create(header.allLinesOf(range), options), header.lines())
             : create(header.laterLinesOf(range), options));
+  }
+
+  /**
+   * Beam's reader finds a range's first line by stepping back the length of a delimiter, and
+   * discarding the line that it is then in. It can lose a line if that step would take it into a
+   * byte order mark, or past the start of the file.
+   */
+  private static boolean startsTooEarlyForBeam(FileBasedSource<?> range) {
+    TextSourceFields text = range.getStartOffset() == 0 ? null : TextSourceFields.of(range);
+    if (text == null) {
+      return false;
+    }
+    byte[] delimiter = text.delimiter();
+    int stepBack = delimiter == null ? 1 : delimiter.length;
+    return range.getStartOffset() - stepBack < BYTE_ORDER_MARK_BYTES;
+  }
+
+  /**
+   * Returns a reader that starts with the file, and skips the lines that start before the range.
+   */
+  private static BoundedReader<String> readFromStartOfFile(
+      FileBasedSource<String> range, PipelineOptions options) throws IOException {
+    MatchResult.Metadata file = range.getSingleFileMetadata();
+    int earlierLines = 0;
+    try (BoundedReader<String> earlier =
+        FileRanges.of(range, file, 0, range.getStartOffset()).createReader(options)) {
+      for (boolean more = earlier.start(); more; more = earlier.advance()) {
+        earlierLines++;
+      }
+    }
+    return new SkippingReader(
+        create(FileRanges.of(range, file, 0, range.getEndOffset()), options), earlierLines);
   }
 
   /**

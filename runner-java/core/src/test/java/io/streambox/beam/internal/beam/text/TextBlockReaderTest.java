@@ -174,6 +174,32 @@ public class TextBlockReaderTest {
     }
   }
 
+  /** Beam's own reader loses a line if the file is cut at some of these offsets. */
+  @Test
+  public void aFileThatIsCutInItsByteOrderMarkOrFirstDelimiterLosesNoLine() throws IOException {
+    for (String mark : List.of("", "\ufeff")) {
+      for (String end : List.of("\n", "\r\n", "<end>")) {
+        byte[] delimiter = end.endsWith("\n") ? null : end.getBytes(UTF_8);
+        for (List<String> lines : List.of(List.of("a", "b", "c"), List.of("", "", "c"))) {
+          byte[] contents = (mark + String.join(end, lines)).getBytes(UTF_8);
+          Path file = write(contents, Compression.UNCOMPRESSED);
+          assertEquals(lines, linesAfter(0, file, delimiter));
+          for (int splitBytes = 1; splitBytes < contents.length; splitBytes++) {
+            List<String> found = new ArrayList<>();
+            for (int start = 0; start < contents.length; start += splitBytes) {
+              TextSource split = range(file, start, start + splitBytes, delimiter, 0);
+              found.addAll(
+                  delimiter == null
+                      ? readInBlocks(split, 0)
+                      : read(FileReaders.create(split, OPTIONS)).lines());
+            }
+            assertEquals(Arrays.toString(contents) + " by " + splitBytes, lines, found);
+          }
+        }
+      }
+    }
+  }
+
   @Test
   public void aCompressedFileHasBeamsLines() throws IOException {
     for (int seed = 0; seed < SEEDS / 3; seed++) {
@@ -215,16 +241,18 @@ public class TextBlockReaderTest {
       Random random = new Random(seed * 0x9E3779B97F4A7C15L);
       byte[] contents = RandomText.contents(random, null);
       Path file = write(contents, seed % 5 == 0 ? Compression.GZIP : Compression.UNCOMPRESSED);
-      BoundedSource<String> source = whole(file, null, RandomText.pick(HEADER_LINES, random));
+      int headerLines = RandomText.pick(HEADER_LINES, random);
+      BoundedSource<String> source = whole(file, null, headerLines);
       assertTrue(LineBlock.canBeReadFrom(source));
       long splitBytes = 1L + contents.length / (1 + random.nextInt(6));
+      List<String> all = new ArrayList<>();
       for (BoundedSource<String> split : source.split(splitBytes, OPTIONS)) {
         FileBasedSource<String> range = (FileBasedSource<String>) split;
-        assertEquals(
-            "seed " + seed,
-            read(FileReaders.create(range, OPTIONS)).lines(),
-            readInBlocks(range, random.nextInt(3)));
+        List<String> lines = readInBlocks(range, random.nextInt(3));
+        assertEquals("seed " + seed, read(FileReaders.create(range, OPTIONS)).lines(), lines);
+        all.addAll(lines);
       }
+      assertEquals("seed " + seed, linesAfter(headerLines, file, null), all);
     }
   }
 
