@@ -6,6 +6,7 @@ import static org.hamcrest.Matchers.containsString;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 
+import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
 import io.streambox.tests.support.Worker;
 import java.io.IOException;
@@ -17,7 +18,9 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.extensions.sql.SqlTransform;
 import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -27,6 +30,7 @@ import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.junit.Rule;
 import org.junit.Test;
@@ -105,6 +109,26 @@ public class JavaRunnerOnWorkerTest {
           assertThrows(Pipeline.PipelineExecutionException.class, pipeline.run()::waitUntilFinish)
               .getMessage(),
           containsString("a message is over the limit of 1048576 bytes"));
+    }
+  }
+
+  /** The message quotes half of a surrogate pair. */
+  @Test
+  public void aFailureIsReportedAlthoughItsMessageIsNotValidUtf8() {
+    try (Worker worker = new Worker()) {
+      Pipeline pipeline = Runs.pipeline(worker.flag());
+      Schema schema = Schema.builder().addStringField("face").build();
+      Outputs.of(
+          pipeline
+              .apply(Create.of(Row.withSchema(schema).addValue("😀").build()).withRowSchema(schema))
+              .apply(
+                  SqlTransform.query(
+                      "SELECT CAST(SUBSTRING(face FROM 1 FOR 1) AS INT) FROM PCOLLECTION")));
+
+      assertThat(
+          assertThrows(Pipeline.PipelineExecutionException.class, pipeline.run()::waitUntilFinish)
+              .getMessage(),
+          containsString("is not an integer"));
     }
   }
 

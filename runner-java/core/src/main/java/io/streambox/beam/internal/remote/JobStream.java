@@ -215,7 +215,9 @@ final class JobStream implements AutoCloseable {
   WorkerApi.Reply await(CompletableFuture<WorkerApi.Reply> pending) {
     WorkerApi.Reply reply = pending.join();
     if (reply.hasError()) {
-      throw failure.get() != null ? copyOfFailure() : new EngineException(reply.getError());
+      throw failure.get() != null
+          ? copyOfFailure()
+          : new EngineException(reply.getError().toStringUtf8());
     }
     return reply;
   }
@@ -259,8 +261,8 @@ final class JobStream implements AutoCloseable {
     failure.compareAndSet(null, cause);
     endTasks();
     opening.completeExceptionally(cause);
-    WorkerApi.Reply reply =
-        WorkerApi.Reply.newBuilder().setError(String.valueOf(copyOfFailure().getMessage())).build();
+    ByteString error = ByteString.copyFromUtf8(String.valueOf(copyOfFailure().getMessage()));
+    WorkerApi.Reply reply = WorkerApi.Reply.newBuilder().setError(error).build();
     unanswered.values().forEach(call -> call.complete(reply));
     closeDataChannel();
   }
@@ -322,7 +324,7 @@ final class JobStream implements AutoCloseable {
       hasEndedWithoutError = failure.get() == null;
       endTasks();
     } else {
-      fail(new EngineException(ended.getError()));
+      fail(new EngineException(ended.getError().toStringUtf8()));
     }
   }
 

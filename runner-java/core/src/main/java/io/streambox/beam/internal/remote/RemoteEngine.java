@@ -388,7 +388,9 @@ public final class RemoteEngine implements Engine {
     if (reply.hasError() && stream.failure() == null) {
       stream.fail(
           new EngineException(
-              "step '" + plan.getNodes(task.node()).getName() + "' failed: " + reply.getError()));
+              "step '%s' failed: %s"
+                  .formatted(
+                      plan.getNodes(task.node()).getName(), reply.getError().toStringUtf8())));
     }
     return reply;
   }
