@@ -1,4 +1,4 @@
-// Java's conversions between primitive types.
+// Conversions between primitive types, which wrap around, saturate or fail if a value does not fit.
 
 #include <algorithm>
 #include <cmath>
@@ -79,12 +79,31 @@ EvaluatorRef bind_saturating_cast(const BoundCall& call) {
                 int64_t value) { return std::clamp(value, least, most); });
 }
 
+EvaluatorRef bind_checked_cast(const BoundCall& call) {
+  const IntegerRange range(call.type);
+  call.require(range.max() <= INT32_MAX, "gives an integer of at most 32 bits");
+  call.require(call.arguments.size() == 1, "takes one argument");
+  if (physical_type(call.arguments[0].type) != PhysicalType::kReal) {
+    return scalar_function<int64_t, int64_t>(call, [range](int64_t value) {
+      if (range.wrap(value) != value) throw_out_of_range(value);
+      return value;
+    });
+  }
+  return scalar_function<int64_t, double>(
+      call, [below = static_cast<double>(range.min() - 1),
+             above = static_cast<double>(range.max() + 1)](double value) {
+        if (value <= below || value >= above) throw_out_of_range(value);
+        return std::isnan(value) ? 0 : static_cast<int64_t>(value);
+      });
+}
+
 }  // namespace
 
 std::span<const FunctionDefinition> cast_functions() {
   static constexpr FunctionDefinition kFunctions[] = {
       {Function::kCast, "CAST", bind_cast},
       {Function::kSaturatingCast, "SATURATING_CAST", bind_saturating_cast},
+      {Function::kCheckedCast, "CHECKED_CAST", bind_checked_cast},
   };
   return kFunctions;
 }

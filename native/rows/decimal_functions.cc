@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "rows/integer_range.h"
 #include "rows/scalar_function.h"
 
 namespace streambox {
@@ -127,9 +128,7 @@ EvaluatorRef bind_round_or_truncate(const BoundCall& call) {
 int64_t printed_integer(double value, int64_t is_shortest) {
   const double magnitude = std::abs(value);
   if (magnitude < 0x1p53) return static_cast<int64_t>(value);
-  if (!(magnitude < 0x1p63)) {
-    throw EvaluationError("the value " + std::to_string(value) + " is out of range");
-  }
+  if (!(magnitude < 0x1p63)) throw_out_of_range(value);
   if (is_shortest != 0) {
     const Decimal decimal = Decimal::shortest(value);
     return static_cast<int64_t>(decimal.unscaled * kDecimalPowers[-decimal.scale]);
@@ -182,13 +181,13 @@ EvaluatorRef bind_linear_decimal(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> decimal_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kRound, "ROUND", bind_round_or_truncate},
       {Function::kTruncate, "TRUNCATE", bind_round_or_truncate},
       {Function::kPrintedInteger, "PRINTED_INTEGER", bind_printed_integer},
       {Function::kLinearDecimal, "LINEAR_DECIMAL", bind_linear_decimal},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox

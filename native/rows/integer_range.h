@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cstdint>
+#include <string>
 
 #include "record/schema.h"
+#include "rows/evaluator.h"
 
 namespace streambox {
 
@@ -27,5 +31,13 @@ class IntegerRange {
  private:
   uint64_t sign_bit_;
 };
+
+// Fails an expression for an int64_t or a double that its result's type cannot hold.
+template <typename Number>
+[[noreturn]] void throw_out_of_range(Number value) {
+  std::array<char, 32> digits;
+  char* const end = std::to_chars(digits.begin(), digits.end(), value).ptr;
+  throw EvaluationError("the value " + std::string(digits.data(), end) + " is out of range");
+}
 
 }  // namespace streambox

@@ -1,7 +1,6 @@
 // UPPER and LOWER. Each release of Java has its own version of Unicode, so the tables for the
 // characters beyond ASCII are arguments, whose layouts proto/expression.proto gives.
 
-#include <array>
 #include <string>
 #include <unordered_map>
 
@@ -169,11 +168,11 @@ EvaluatorRef bind_lower(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> letter_case_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kUpper, "UPPER", bind_upper},
       {Function::kLower, "LOWER", bind_lower},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox

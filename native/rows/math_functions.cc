@@ -1,34 +1,14 @@
-#include <array>
+// SQL's mathematical functions, as Java's Math computes them.
+
+#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <string>
 
 #include "rows/integer_range.h"
 #include "rows/scalar_function.h"
 
 namespace streambox {
 namespace {
-
-template <typename Number>
-[[noreturn]] void throw_out_of_range(Number value) {
-  throw EvaluationError("the value " + std::to_string(value) + " is out of range");
-}
-
-EvaluatorRef bind_checked_cast(const BoundCall& call) {
-  const int64_t max = IntegerRange(call.type).max();
-  call.require(max <= std::numeric_limits<int32_t>::max(), "gives an integer of at most 32 bits");
-  call.require(call.arguments.size() == 1, "takes one argument");
-  if (physical_type(call.arguments[0].type) != PhysicalType::kReal) {
-    return scalar_function<int64_t, int64_t>(call, [max](int64_t value) {
-      if (value > max || value < -max - 1) throw_out_of_range(value);
-      return value;
-    });
-  }
-  return scalar_function<int64_t, double>(call, [limit = static_cast<double>(max)](double value) {
-    if (value >= limit + 1 || value <= -limit - 2) throw_out_of_range(value);
-    return std::isnan(value) ? 0 : static_cast<int64_t>(value);
-  });
-}
 
 // Checks a call of one number that gives a number of the same type.
 void require_unary(const BoundCall& call) {
@@ -102,8 +82,7 @@ EvaluatorRef bind_floor_mod(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> math_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
-      {Function::kCheckedCast, "CHECKED_CAST", bind_checked_cast},
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kAbs, "ABS", bind_abs},
       {Function::kSign, "SIGN", bind_sign},
       {Function::kFloor, "FLOOR", bind_floor},
@@ -111,8 +90,8 @@ std::span<const FunctionDefinition> math_functions() {
       {Function::kSqrt, "SQRT", bind_sqrt},
       {Function::kFloorDivide, "FLOOR_DIVIDE", bind_floor_divide},
       {Function::kFloorMod, "FLOOR_MOD", bind_floor_mod},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox

@@ -125,12 +125,12 @@ EvaluatorRef bind_parse_real(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> number_text_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kFormatInteger, "FORMAT_INTEGER", bind_format_integer},
       {Function::kParseInteger, "PARSE_INTEGER", bind_parse_integer},
       {Function::kParseReal, "PARSE_REAL", bind_parse_real},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox

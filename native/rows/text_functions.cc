@@ -1,4 +1,5 @@
-#include <array>
+// SQL's functions of text, which count UTF-16 code units as Java's strings do.
+
 #include <string>
 
 #include "record/string_order.h"
@@ -192,7 +193,7 @@ EvaluatorRef bind_like(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> text_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kCharLength, "CHAR_LENGTH", bind_char_length},
       {Function::kCompareUtf16, "COMPARE_UTF16", bind_compare_utf16},
       {Function::kConcat, "CONCAT", bind_concat},
@@ -203,8 +204,8 @@ std::span<const FunctionDefinition> text_functions() {
       {Function::kTrimLeading, "TRIM_LEADING", bind_trim},
       {Function::kTrimTrailing, "TRIM_TRAILING", bind_trim},
       {Function::kLike, "LIKE", bind_like},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox

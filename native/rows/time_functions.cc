@@ -1,4 +1,4 @@
-#include <array>
+// The functions of dates and timestamps that need the calendar.
 
 #include "rows/calendar.h"
 #include "rows/scalar_function.h"
@@ -101,15 +101,15 @@ EvaluatorRef bind_format_time(const BoundCall& call) {
 }  // namespace
 
 std::span<const FunctionDefinition> time_functions() {
-  static constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+  static constexpr FunctionDefinition kFunctions[] = {
       {Function::kDatePart, "DATE_PART", bind_date_part},
       {Function::kDateFloor, "DATE_FLOOR", bind_date_floor_or_ceil},
       {Function::kDateCeil, "DATE_CEIL", bind_date_floor_or_ceil},
       {Function::kAddMonths, "ADD_MONTHS", bind_add_months},
       {Function::kMonthsBetween, "MONTHS_BETWEEN", bind_months_between},
       {Function::kFormatTime, "FORMAT_TIME", bind_format_time},
-  });
-  return kDefinitions;
+  };
+  return kFunctions;
 }
 
 }  // namespace streambox
