@@ -72,6 +72,7 @@ final class RandomExpressions {
           """
           {timestamp} + INTERVAL '{digit}' {interval}; {timestamp} - INTERVAL '90' {interval};
           TIMESTAMPADD({unit}, {INT}, {timestamp}); CAST({date} AS TIMESTAMP);
+          {timestamp} + INTERVAL '1' {interval} * {integer};
           FLOOR({timestamp} TO {unit}); CEIL({timestamp} TO {unit})""",
           "decimal",
           "{INT} * {fraction} + {fraction}; {fraction} - {BIGINT}; -({SMALLINT} * {fraction})");

@@ -104,6 +104,19 @@ public class SqlExpressionsTest {
     }
   }
 
+  /** Each of these would fail for some rows in which a null keeps Java from computing it. */
+  @Test
+  public void nullsKeepFunctionsFromFailingAsInJava() {
+    assertAgreesWithJava(
+        table,
+        select(
+            """
+            CAST(numeral1 AS INT) IS NULL, (CAST(numeral0 AS DOUBLE) + int1) IS NOT NULL,
+            bigint1 + int0 / 0, bigint1 + MOD(int0, 0), bigint1 + tinyint0 / CAST(-1 AS TINYINT),
+            timestamp1 + INTERVAL '1' DAY * double0, timestamp1 + INTERVAL '1' MONTH * bigint0"""),
+        "");
+  }
+
   @Test
   public void failsWhereJavaDoes() {
     Map<String, String> causes =
@@ -111,6 +124,7 @@ public class SqlExpressionsTest {
             "int0 / tinyint0", "zero",
             "tinyint0 + tinyint0", "is out of range",
             "CAST(double0 AS INT)", "is out of range",
+            "CAST(int0 * 0e0 + 1e300 AS BIGINT)", "the value 1e+300 is out of range",
             "ROUND(double0, 1)", "infinite or NaN",
             "CAST(numeral0 AS INT)", "is not an integer of 32 bits",
             "SUBSTRING(varchar0 FROM 1 FOR int0)", "is negative");

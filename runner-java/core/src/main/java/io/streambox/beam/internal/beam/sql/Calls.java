@@ -97,11 +97,6 @@ final class Calls {
     return call(Function.NOT, RowSchema.Type.BOOLEAN, condition);
   }
 
-  static Expression isNotNull(Expression value) {
-    return call(
-        Function.IS_NOT_NULL, RowSchema.Type.BOOLEAN, /* nullable= */ false, List.of(value));
-  }
-
   /** Joins conditions with AND or OR. */
   static Expression connect(Function connective, List<Expression> conditions) {
     return conditions.size() == 1
@@ -121,9 +116,12 @@ final class Calls {
 
   /** Returns an expression that is null wherever {@code source} is, and otherwise {@code value}. */
   static Expression nullIfNull(Expression source, Expression value) {
-    return source.getNullable()
-        ? choose(List.of(isNotNull(source), value, Expressions.nullOf(value.getType())))
-        : value;
+    if (!source.getNullable()) {
+      return value;
+    }
+    Expression isNotNull =
+        call(Function.IS_NOT_NULL, RowSchema.Type.BOOLEAN, /* nullable= */ false, List.of(source));
+    return choose(List.of(isNotNull, value, Expressions.nullOf(value.getType())));
   }
 
   static Expression coalesce(Expression value, Expression otherwise) {

@@ -43,17 +43,6 @@ final class Casts {
     return value;
   }
 
-  /** Returns whether the cast fails for some values. */
-  static boolean mayFail(Rex.Call call) {
-    SqlType from = call.operandType(0);
-    SqlType to = call.type();
-    return from.isText()
-        ? !to.isText()
-        : to.isInteger()
-            && !(from.isInteger()
-                && Calls.bitsOf(from.engineType()) <= Calls.bitsOf(to.engineType()));
-  }
-
   /** Translates the operator with which Calcite reads an interval as a number. */
   static Expression reinterpret(Rex.Call call) {
     call.require(call.operandType(0).isInterval() && call.type().isInteger());

@@ -1,7 +1,5 @@
 package io.streambox.beam.internal.beam.sql;
 
-import static io.streambox.beam.internal.rows.Expressions.call;
-
 import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.beam.NotNativeException;
 import io.streambox.beam.internal.codec.PackedFields;
@@ -50,14 +48,13 @@ final class RexTranslator {
       case "AND" -> Comparisons.connect(Function.AND, operandsOf(call));
       case "OR" -> Comparisons.connect(Function.OR, operandsOf(call));
       case "NOT" -> Calls.not(first(call));
-      case "IS NULL" -> call(Function.IS_NULL, RowSchema.Type.BOOLEAN, false, List.of(first(call)));
-      case "IS NOT NULL" -> Calls.isNotNull(first(call));
+      case "IS NULL", "IS NOT NULL" -> NullTests.translate(call);
       case "IS TRUE" -> Calls.coalesce(first(call), Calls.bool(false));
       case "IS NOT FALSE" -> Calls.coalesce(first(call), Calls.bool(true));
       case "IS FALSE" -> Calls.not(Calls.coalesce(first(call), Calls.bool(true)));
       case "IS NOT TRUE" -> Calls.not(Calls.coalesce(first(call), Calls.bool(false)));
       case "CASE" -> caseWhen(call);
-      default -> skippingNulls(call, strictFunction(call));
+      default -> NullTests.skippingNulls(call, strictFunction(call));
     };
   }
 
@@ -128,39 +125,6 @@ final class RexTranslator {
       operands.add(isCondition ? translate(operand) : Casts.convert(operand, call.type()));
     }
     return Calls.choose(operands);
-  }
-
-  /**
-   * Keeps an operand from failing for a row in which another operand is null. The engine evaluates
-   * every operand, whereas Calcite inlines one that cannot be null after its tests for nulls.
-   */
-  private static Expression skippingNulls(Rex.Call call, Expression result) {
-    if (!result.getNullable()
-        || call.operands().stream()
-            .noneMatch(operand -> !operand.type().nullable() && mayFail(operand))) {
-      return result;
-    }
-    for (Rex operand : call.operands()) {
-      if (operand.type().nullable()) {
-        result = Calls.nullIfNull(translate(operand), result);
-      }
-    }
-    return result;
-  }
-
-  private static boolean mayFail(Rex rex) {
-    if (!(rex instanceof Rex.Call call)) {
-      return false;
-    }
-    boolean isPartial =
-        switch (call.operator()) {
-          case "/", "MOD" ->
-              !call.type().isFloatingPoint() && !(call.operand(1) instanceof Rex.Literal);
-          case "CAST" -> Casts.mayFail(call);
-          case "ROUND", "TRUNCATE", "SUBSTRING" -> true;
-          default -> call.type().is("TINYINT") || call.type().is("SMALLINT");
-        };
-    return isPartial || call.operands().stream().anyMatch(RexTranslator::mayFail);
   }
 
   private static Expression column(Rex.Field field) {
