@@ -1,5 +1,7 @@
 #include "operators/accumulators.h"
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -241,6 +243,7 @@ class ExactDoubleSum final : public Accumulator {
   std::optional<size_t> handle_offset() const override { return offset_ + kHandleWord; }
 
   void update(const ArgumentValues& values, Blobs& blobs) const override {
+    if (values.has_one_state && try_add_in_lanes(values, blobs)) return;
     fold_values<Doubles>(values, offset_, [&, numbers = values.numbers](Doubles& sum, size_t i) {
       const auto number = load_state<double>(&numbers[i]);
       if (!try_add(sum, number)) [[unlikely]] {
@@ -277,6 +280,40 @@ class ExactDoubleSum final : public Accumulator {
     const Doubles second = two_sum(sum.low, first.low);
     if (second.low != 0) return false;
     sum = {first.high, second.high};
+    return true;
+  }
+
+  // Adds values that all have one state. They are first summed in several independent lanes, which
+  // the compiler turns into vector instructions. Returns false, and changes nothing, if there are
+  // too few values for that to pay or if a lane's two doubles cannot hold its sum exactly.
+  bool try_add_in_lanes(const ArgumentValues& values, Blobs& blobs) const {
+    constexpr size_t kLanes = 4;
+    const size_t count = values.states.size();
+    if (count < 8 * kLanes) return false;
+    std::array<double, kLanes> highs{};
+    std::array<double, kLanes> lows{};
+    std::array<uint64_t, kLanes> lost_bits{};
+    size_t next = 0;
+    for (; next + kLanes <= count; next += kLanes) {
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        const Doubles first =
+            two_sum(highs[lane], load_state<double>(&values.numbers[next + lane]));
+        const Doubles second = two_sum(lows[lane], first.low);
+        highs[lane] = first.high;
+        lows[lane] = second.high;
+        lost_bits[lane] |= std::bit_cast<uint64_t>(second.low);
+      }
+    }
+    if (lost_bits != std::array<uint64_t, kLanes>{}) return false;
+    uint64_t* const state = values.states[0];
+    auto sum = load_state<Doubles>(state + offset_);
+    const auto add = [&](double number) {
+      if (!try_add(sum, number)) add_to_blob(number, state, blobs);
+    };
+    std::ranges::for_each(highs, add);
+    std::ranges::for_each(lows, add);
+    for (; next < count; ++next) add(load_state<double>(&values.numbers[next]));
+    store_state(state + offset_, sum);
     return true;
   }
 

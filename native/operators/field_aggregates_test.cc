@@ -158,6 +158,19 @@ TEST_P(AggregatesOfRows, ACheckedSumFailsOnlyIfItsTotalOverflows) {
       ThrowsMessage<std::invalid_argument>(HasSubstr("overflow")));
 }
 
+// A long run of one key's values is summed in lanes, unless a lane cannot hold its sum.
+TEST_P(AggregatesOfRows, AnAverageOfManyDoublesIsExact) {
+  const auto repeated = [](const std::vector<double>& numbers) {
+    std::vector<double> many;
+    for (int i = 0; i < 101; ++i) many.insert(many.end(), numbers.begin(), numbers.end());
+    return many;
+  };
+  EXPECT_EQ(average_of(repeated({0x1p60, 1, -0x1p60})), present(real(0.3333333333)));
+  EXPECT_EQ(average_of(repeated({1e300, 1e150, 1e-300, -1e300, -1e150})), present(real(2e-301)));
+  EXPECT_EQ(average_of(repeated({kMaxDouble, -kMaxDouble, 8, 0})), present(real(2)));
+  EXPECT_THROW(average_of(repeated({1, kInfinity})), std::invalid_argument);
+}
+
 TEST_P(AggregatesOfRows, AnAverageOfDoublesIsExact) {
   EXPECT_EQ(average_of({1, 0, 0}), present(real(0.3333333333)));
   EXPECT_EQ(average_of({-2, 0, 0}), present(real(-0.6666666667)));
