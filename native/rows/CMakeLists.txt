@@ -21,7 +21,8 @@ streambox_library(expressions
   DEPENDS streambox_kpa)
 
 streambox_library(rows
-  SOURCES look_up.cc
+  SOURCES dictionary_groups.cc
+          look_up.cc
           materializer.cc
           packed_columns.cc
           packed_input.cc

@@ -46,6 +46,16 @@ auto with_physical_type(FieldType type, Use use) {
   }
 }
 
+// Says which of a few values each row of a column has, as a dictionary-encoded file does. A value
+// may be listed more than once.
+struct DictionaryEncoding {
+  // An array of the column's PhysicalType.
+  const void* values = nullptr;
+  size_t size = 0;
+  // Each row's index in `values`, by the row's index in the batch.
+  const int32_t* codes = nullptr;
+};
+
 // A column vector in Arrow's layout: one field of a batch's rows. It borrows its buffers, and the
 // bytes that its strings point to.
 //
@@ -58,6 +68,9 @@ struct ColumnVector {
   // A bit for each row, from the lowest of each byte, which is 0 for a null. If no row is null this
   // should be null, which is faster. It must be null if the field is not nullable.
   const uint8_t* validity = nullptr;
+  // This may be set if no row is null. It gives the same values as `data`, and lets work be done
+  // once for each distinct value.
+  const DictionaryEncoding* dictionary = nullptr;
 
   template <typename Value>
   const Value* values() const {

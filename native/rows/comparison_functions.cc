@@ -63,6 +63,25 @@ Selection equal_text(Selection rows, const std::string_view* values, std::string
   return rows.where(arena, [=](size_t row) { return values[row] == literal; });
 }
 
+// Returns select(rows, values) for the column's values. If the column has a dictionary that is much
+// shorter than `rows`, it is the dictionary that `select` is given.
+template <typename Value, typename Select>
+Selection select_by_dictionary(const ColumnVector& column, Selection rows, ScratchArena& arena,
+                               Select select) {
+  const DictionaryEncoding* const dictionary = column.dictionary;
+  if (dictionary == nullptr || 4 * dictionary->size > rows.size()) {
+    return select(rows, column.values<Value>());
+  }
+  auto* const passes = arena.allocate<bool>(dictionary->size);
+  std::fill_n(passes, dictionary->size, false);
+  for (const size_t code :
+       select(Selection::first(dictionary->size), static_cast<const Value*>(dictionary->values))) {
+    passes[code] = true;
+  }
+  return rows.where(arena,
+                    [=, codes = dictionary->codes](size_t row) { return passes[codes[row]]; });
+}
+
 template <typename Value, typename Compare>
 class ColumnComparison final : public Predicate {
  public:
@@ -94,15 +113,17 @@ class LiteralComparison final : public Predicate {
  private:
   Matches match(const EvaluationContext& context, Selection rows) const override {
     const ColumnVector left = left_->evaluate(context, rows);
-    const Value* const values = left.values<Value>();
     constexpr bool kIsEqual = std::is_same_v<Compare, std::equal_to<>>;
     if constexpr (!std::is_arithmetic_v<Value> &&
                   (kIsEqual || std::is_same_v<Compare, std::not_equal_to<>>)) {
       rows = left.not_null(rows, context.arena);
-      const Selection equal = equal_text(rows, values, right_, context.arena);
+      const Selection equal = select_by_dictionary<Value>(
+          left, rows, context.arena, [&](Selection some, const Value* values) {
+            return equal_text(some, values, right_, context.arena);
+          });
       return {kIsEqual ? equal : rows.without(equal, context.arena), left.validity};
     } else {
-      const auto test = [values, right = Value(right_)](size_t row) {
+      const auto test = [values = left.values<Value>(), right = Value(right_)](size_t row) {
         return Compare()(values[row], right);
       };
       return {passing<Value>(rows, left.validity, context.arena, test), left.validity};
@@ -131,16 +152,19 @@ class InList final : public Predicate {
 
   Matches match(const EvaluationContext& context, Selection rows) const override {
     const ColumnVector column = value_->evaluate(context, rows);
-    const Value* const values = column.values<Value>();
+    const auto select = [&](Selection some, const Value* values) {
+      return list_.size() <= kMaxShortList ? in_short_list(some, values, context.arena)
+                                           : in_long_list(some, values, context.arena);
+    };
     rows = column.not_null(rows, context.arena);
-    if (list_.size() <= kMaxShortList) {
-      return {in_short_list(rows, values, context.arena), column.validity};
-    }
-    const auto is_listed = [&](size_t row) {
+    return {select_by_dictionary<Value>(column, rows, context.arena, select), column.validity};
+  }
+
+  Selection in_long_list(Selection rows, const Value* values, ScratchArena& arena) const {
+    return rows.where(arena, [&](size_t row) {
       const auto found = std::lower_bound(list_.begin(), list_.end(), values[row]);
       return found != list_.end() && *found == values[row];
-    };
-    return {rows.where(context.arena, is_listed), column.validity};
+    });
   }
 
   Selection in_short_list(Selection rows, const Value* values, ScratchArena& arena) const {

@@ -10,6 +10,7 @@
 #include "operators/state_slabs.h"
 #include "record/number_order.h"
 #include "record/resident_key.h"
+#include "rows/dictionary_groups.h"
 
 namespace streambox {
 namespace {
@@ -62,6 +63,15 @@ const Value* compacted(const Value* values, Selection rows, ScratchArena& arena)
   return gathered;
 }
 
+std::span<const ColumnVector> evaluate_each(std::span<const EvaluatorRef> evaluators,
+                                            const EvaluationContext& context, Selection rows) {
+  auto* const columns = context.arena.allocate<ColumnVector>(evaluators.size());
+  for (size_t index = 0; index < evaluators.size(); ++index) {
+    columns[index] = evaluators[index]->evaluate(context, rows);
+  }
+  return {columns, evaluators.size()};
+}
+
 }  // namespace
 
 PartialAggregate::PartialAggregate(const BranchSpec& branch, const PartialAggregateSpec& spec,
@@ -74,6 +84,10 @@ PartialAggregate::PartialAggregate(const BranchSpec& branch, const PartialAggreg
     throw std::invalid_argument("a branch's value is not the arguments of its aggregates");
   }
   for (const Expression& argument : branch.value) arguments_.push_back(binder.bind(argument));
+  if (std::ranges::all_of(branch.key,
+                          [&](const Expression& field) { return field.column() != nullptr; })) {
+    for (const Expression& field : branch.key) key_columns_.push_back(binder.bind(field));
+  }
   if (branch.windows.kind == WindowingSpec::Kind::kGlobal) {
     assigned_ = Window::global();
   } else if (branch.windows.kind != WindowingSpec::Kind::kKeep) {
@@ -225,7 +239,24 @@ bool PartialAggregator::add(const EvaluationContext& context, Selection rows, Bu
         std::make_unique<Table>(aggregate_.aggregates_, allocator_, window, context.batch.pane());
   }
   table_->count_rows(rows.size());
-  update(context, rows, find_states(context, rows, timestamps, slices));
+  ScratchArena& arena = context.arena;
+  std::span<const Selection> groups;
+  if (slices == nullptr && !aggregate_.key_columns_.empty()) {
+    groups =
+        group_by_dictionary(evaluate_each(aggregate_.key_columns_, context, rows), rows, arena);
+  }
+  const std::span<const ColumnVector> arguments =
+      evaluate_each(aggregate_.arguments_, context, rows);
+  if (groups.empty()) {
+    uint64_t* const* const states = find_states(context, rows, timestamps, slices);
+    update(arguments, rows, ArgumentValues::of_states({states, rows.size()}), arena);
+  }
+  // Only a group's first key is packed and looked up, and its state then stays in registers.
+  for (const Selection group : groups) {
+    auto* const states = arena.allocate<uint64_t*>(group.size());
+    std::fill_n(states, group.size(), *find_states(context, group.slice(0, 1), timestamps, slices));
+    update(arguments, group, {.states = {states, group.size()}, .has_one_state = true}, arena);
+  }
   if (table_->held_bytes() > kTableBytesPerSlabByte * max_slab_bytes_) flush(out);
   return true;
 }
@@ -272,20 +303,18 @@ uint64_t* const* PartialAggregator::find_states(const EvaluationContext& context
   return states;
 }
 
-void PartialAggregator::update(const EvaluationContext& context, Selection rows,
-                               uint64_t* const* states) {
+void PartialAggregator::update(std::span<const ColumnVector> arguments, Selection rows,
+                               const ArgumentValues& all, ScratchArena& arena) {
   const FieldAggregates& aggregates = aggregate_.aggregates_;
-  ScratchArena& arena = context.arena;
-  const ArgumentValues all = ArgumentValues::of_states({states, rows.size()});
   aggregates.count_rows(all, table_->blobs());
-  for (size_t argument = 0; argument < aggregate_.arguments_.size(); ++argument) {
-    const ColumnVector column = aggregate_.arguments_[argument]->evaluate(context, rows);
+  for (size_t argument = 0; argument < arguments.size(); ++argument) {
+    const ColumnVector& column = arguments[argument];
     const Selection present = column.not_null(rows, arena);
     ArgumentValues values = all;
     if (present.size() < rows.size()) {
       auto* const present_states = arena.allocate<uint64_t*>(rows.size());
       for (size_t position = 0, count = 0; position < rows.size(); ++position) {
-        present_states[count] = states[position];
+        present_states[count] = all.states[position];
         count += column.is_null(rows[position]) ? 0 : 1;
       }
       values.states = {present_states, present.size()};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ class PartialAggregate {
   std::optional<Window> assigned_;
   const EvaluatorRef timestamp_;
   const RowPacker key_;
+  // The key's fields if they are all plain columns, which may have dictionaries. Otherwise none.
+  std::vector<EvaluatorRef> key_columns_;
   std::vector<EvaluatorRef> arguments_;
   mutable std::atomic<int64_t> rows_to_bypass_ = 0;
 };
@@ -65,7 +68,9 @@ class PartialAggregator {
   // Returns the state of each of `rows` by its position among them.
   uint64_t* const* find_states(const EvaluationContext& context, Selection rows,
                                const Timestamp* timestamps, const Timestamp* slices);
-  void update(const EvaluationContext& context, Selection rows, uint64_t* const* states);
+  // `all` has the state of each of `rows`.
+  void update(std::span<const ColumnVector> arguments, Selection rows, const ArgumentValues& all,
+              ScratchArena& arena);
 
   const PartialAggregate& aggregate_;
   SlabAllocator& allocator_;

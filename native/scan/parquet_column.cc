@@ -1,6 +1,7 @@
 #include "scan/parquet_column.h"
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <type_traits>
 
@@ -57,7 +58,7 @@ class TypedParquetColumn final : public ParquetColumn {
     if (kIsStoredAsValue && run_.dictionary == nullptr) return {run_.values};
     auto* const values = batch.arena.allocate<Value>(rows.extent());
     materialize(rows, values, batch.arena);
-    return {values};
+    return {values, nullptr, encoding_of(static_cast<const int32_t*>(run_.values))};
   }
 
  private:
@@ -80,7 +81,11 @@ class TypedParquetColumn final : public ParquetColumn {
 
   ColumnVector join_runs(const Batch& batch) {
     ColumnBuilder<Value> column(batch.arena, batch.size);
+    // This becomes null at the first run that has a null, or does not use the dictionary.
+    auto* codes = batch.arena.allocate<int32_t>(batch.size);
     for (size_t first = 0;;) {
+      if (run_.dictionary == nullptr || run_.value_count < run_.rows) codes = nullptr;
+      if (codes != nullptr) std::memcpy(codes + first, run_.values, run_.rows * sizeof(int32_t));
       Value* const values = column.values() + first;
       materialize(Selection::first(run_.value_count), values, batch.arena);
       const bool is_last = first + run_.rows == batch.size;
@@ -91,7 +96,7 @@ class TypedParquetColumn final : public ParquetColumn {
         }
       }
       if (run_.value_count < run_.rows) insert_nulls(column, first);
-      if (is_last) return column.column();
+      if (is_last) return {column.values(), column.column().validity, encoding_of(codes)};
       first += run_.rows;
       run_.max_rows = static_cast<uint32_t>(batch.size - first);
       chunk_.read(/*skipped_rows=*/0, run_);
@@ -130,6 +135,13 @@ class TypedParquetColumn final : public ParquetColumn {
     }
   }
 
+  // Returns null unless there are codes, and the run uses the dictionary.
+  const DictionaryEncoding* encoding_of(const int32_t* codes) {
+    if (codes == nullptr || run_.dictionary == nullptr) return nullptr;
+    encoding_ = {converted_dictionary(), run_.dictionary_size, codes};
+    return &encoding_;
+  }
+
   const Value* converted_dictionary() {
     const auto* const stored = static_cast<const Stored*>(run_.dictionary);
     if constexpr (kIsStoredAsValue) {
@@ -154,6 +166,7 @@ class TypedParquetColumn final : public ParquetColumn {
   // The last batch that was decoded is `whole_batch_`, or if that has no data, `run_`.
   parquet_api::Run run_{};
   ColumnVector whole_batch_;
+  DictionaryEncoding encoding_;
 };
 
 }  // namespace
