@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/exchange_input_node.h"
+#include "engine/grouping_node.h"
 #include "engine/native_source_node.h"
 #include "engine/stage_node.h"
 
@@ -36,6 +37,15 @@ bool counts_as_work(Task& task, const NodeSpec& node) {
   const Task::Restrictions* restrictions = task.restrictions();
   return !node.is_source() &&
          (restrictions == nullptr || std::ranges::none_of(restrictions->residuals, has_delay));
+}
+
+// Returns the filter of the join that is a port's only consumer, or null. This needs no lock.
+std::shared_ptr<const ResidentKeyFilter> join_filter_after(const JobState& job, NodeId producer,
+                                                           uint32_t port) {
+  const std::span<const Topology::Edge> edges = job.topology.consumers(producer, port);
+  if (edges.size() != 1) return nullptr;
+  const GroupingNode* const grouping = job.nodes[edges.front().consumer].grouping;
+  return grouping == nullptr ? nullptr : grouping->join_filter();
 }
 
 }  // namespace
@@ -138,7 +148,8 @@ void Engine::run_native_part(const Task& task, const std::function<void(const Ta
             router_.route(OutputRouter::Producer::of(task), /*port=*/0, bundle_slice);
             job_.wake_if_any_idle();
           },
-      .emit = [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); }};
+      .emit = [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); },
+      .key_filter = [&](uint32_t port) { return join_filter_after(job_, task.node, port); }};
   try {
     body(output);
   } catch (const std::exception& error) {
@@ -208,8 +219,8 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   }
   job_.memory_governor.sample_if_due(job_.host);
   checkpoints_.unalign_if_overdue();
-  // User code and joins can make any amount of output from one row, so they may emit only so much
-  // while an unaligned barrier has lifted back pressure.
+  // User code, joins and scans can make any amount of output from one row, so they may emit only so
+  // much while an unaligned barrier has lifted back pressure.
   if (!producer.is_native() || plan().nodes[producer.node].is_join()) {
     checkpoints_.note_output(producer, bundle->bytes().size());
   }

@@ -39,8 +39,12 @@ class GroupingNode::IngestTask final : public Task {
 // Makes a filter of the keys of a join's complete side. It emits nothing, and so holds nothing.
 class GroupingNode::FilterTask final : public Task {
  public:
-  FilterTask(const TaskContext& context, Work work)
-      : Task(TaskKind::kIngest, context), work_(std::move(work)) {}
+  FilterTask(const TaskContext& context, GroupingNode& owner)
+      : Task(TaskKind::kIngest, context),
+        owner_(owner),
+        work_(std::exchange(owner.filter_work_, {})) {
+    owner_.is_making_filter_ = true;
+  }
 
  private:
   std::optional<Outcome> run(const TaskOutput& output) override {
@@ -48,8 +52,11 @@ class GroupingNode::FilterTask final : public Task {
     return Outcome{};
   }
 
-  void retire(const Outcome& /*outcome*/, Instant /*now*/) override {}
+  void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
+    owner_.is_making_filter_ = false;
+  }
 
+  GroupingNode& owner_;
   const Work work_;
 };
 
@@ -147,7 +154,7 @@ Readiness GroupingNode::readiness() const {
 }
 
 std::unique_ptr<Task> GroupingNode::claim(const TaskContext& context) {
-  if (filter_work_) return std::make_unique<FilterTask>(context, std::exchange(filter_work_, {}));
+  if (filter_work_) return std::make_unique<FilterTask>(context, *this);
   if (!can_run_firing_work()) return claim_ingest(context);
   Work work = std::move(unclaimed_firing_work_.front());
   unclaimed_firing_work_.pop_front();

@@ -49,8 +49,12 @@ class GroupingNode final : public Node,
     grouping_.restore_state(kind, frame);
   }
 
-  // Whether this is a join that will filter its rows by the keys of a side, once one is complete.
-  bool awaits_complete_side() const { return join_progress_.is_waiting(); }
+  // Whether this is a join that will filter its rows by the keys of a side, but has no filter yet.
+  bool awaits_filter() const {
+    return join_progress_.is_waiting() || filter_work_ || is_making_filter_;
+  }
+  // That filter, or null. This alone may be called without the engine's lock.
+  std::shared_ptr<const ResidentKeyFilter> join_filter() const { return grouping_.join_filter(); }
 
   // How many bundles are waiting to be ingested.
   size_t backlog() const { return containers_.unclaimed_count(); }
@@ -77,6 +81,7 @@ class GroupingNode final : public Node,
   JoinProgress join_progress_;
   // The work of making a filter of the keys of a join's complete side, until a task claims it.
   Work filter_work_;
+  bool is_making_filter_ = false;
   Containers<WaitingBundle> containers_;
   std::unique_ptr<WindowFiring> firing_;
   std::deque<Work> unclaimed_firing_work_;

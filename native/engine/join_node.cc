@@ -94,6 +94,7 @@ class JoinNode::JoinTask final : public ProcessTask {
                        emitted_bytes += bundle->bytes().size();
                        output.emit(port, std::move(bundle));
                      });
+    runner.filter_keys(output.key_filter);
     for (size_t batches = 0; reader_ && batches < kMaxBatchesPerJoinTask &&
                              emitted_bytes < kMaxSlabsPerJoinTask * join_.slab_bytes_;
          ++batches) {

@@ -4,13 +4,14 @@
 
 #include "engine/grouping_node.h"
 #include "engine/splits.h"
+#include "rows/selectivity.h"
 
 namespace streambox {
 namespace {
 
 // A source waits for a side that is at most its own size divided by this. Threads may be idle while
 // it waits, which a side of about its own size would not make up for.
-constexpr uint64_t kMinSizeRatio = 2;
+constexpr double kMinSizeRatio = 2;
 
 bool is_bounded_source(const NodeSpec& node) {
   const auto* source = std::get_if<SourceSpec>(&node.kind);
@@ -31,11 +32,27 @@ std::vector<NodeId> readers_of(const JoinSide& side, const Topology& topology, c
   return readers;
 }
 
+// Estimates the greatest fraction of a source's rows that any of its consumers passes on.
+double selectivity_after(NodeId source, const Plan& plan, const Topology& topology) {
+  double greatest = 0;
+  for (const Topology::Edge& edge : topology.consumers(source)) {
+    const NodeSpec& consumer = plan.nodes[edge.consumer];
+    if (!consumer.is_row_plan()) return 1;
+    for (const BranchSpec& branch : std::get<StageSpec>(consumer.kind).rows.value().branches) {
+      greatest = std::max(greatest, estimate_selectivity(branch));
+    }
+  }
+  return greatest;
+}
+
 }  // namespace
 
 JoinReadOrder::JoinReadOrder(const Plan& plan, const Topology& topology, const Nodes& nodes)
-    : nodes_(nodes), other_sides_(nodes.size()) {
+    : nodes_(nodes), selectivities_(nodes.size()), other_sides_(nodes.size()) {
   const auto has_size = [&](NodeId id) { return is_bounded_source(plan.nodes[id]); };
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    if (has_size(id)) selectivities_[id] = selectivity_after(id, plan, topology);
+  }
   for (NodeId join = 0; join < plan.nodes.size() && !plan.is_fragment; ++join) {
     const auto* grouping = std::get_if<GroupingSpec>(&plan.nodes[join].kind);
     if (grouping == nullptr) continue;
@@ -54,20 +71,24 @@ JoinReadOrder::JoinReadOrder(const Plan& plan, const Topology& topology, const N
 bool JoinReadOrder::delays(NodeId reader) const {
   if (other_sides_[reader].empty()) return false;
   // A source that has yet to be split has no size, so nothing keeps it from being split.
-  const uint64_t bytes = nodes_[reader].split_reader->splits().estimated_bytes();
+  const double bytes = filtered_bytes(reader);
   return bytes > 0 && std::ranges::any_of(other_sides_[reader], [&](const OtherSide& side) {
-           return nodes_[side.join].grouping->awaits_complete_side() &&
-                  may_be_much_smaller(side, bytes);
+           return nodes_[side.join].grouping->awaits_filter() && may_be_much_smaller(side, bytes);
          });
 }
 
-bool JoinReadOrder::may_be_much_smaller(const OtherSide& side, uint64_t bytes) const {
-  uint64_t allowance = bytes / kMinSizeRatio;
+double JoinReadOrder::filtered_bytes(NodeId source) const {
+  const uint64_t bytes = nodes_[source].split_reader->splits().estimated_bytes();
+  return static_cast<double>(bytes) * selectivities_[source];
+}
+
+bool JoinReadOrder::may_be_much_smaller(const OtherSide& side, double bytes) const {
+  double allowance = bytes / kMinSizeRatio;
   for (const NodeId source : side.sources) {
-    const Splits& splits = nodes_[source].split_reader->splits();
-    if (!splits.is_split()) continue;
-    if (splits.estimated_bytes() == 0 || splits.estimated_bytes() > allowance) return false;
-    allowance -= splits.estimated_bytes();
+    if (!nodes_[source].split_reader->splits().is_split()) continue;
+    const double source_bytes = filtered_bytes(source);
+    if (source_bytes == 0 || source_bytes > allowance) return false;
+    allowance -= source_bytes;
   }
   return true;
 }

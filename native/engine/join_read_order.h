@@ -12,7 +12,8 @@ namespace streambox {
 // drop the rows that cannot match, before they are sorted. Left to themselves, sources take turns,
 // and all end at about the same time.
 //
-// A source waits only for sources that are much smaller than itself, so no waits form a cycle. Not
+// A source's size is an estimate of what is left of it after the filters of the row plans that read
+// it. It waits only for sources that are much smaller than itself, so no waits form a cycle. Not
 // thread-safe; borrows the nodes.
 class JoinReadOrder {
  public:
@@ -28,10 +29,13 @@ class JoinReadOrder {
     std::vector<NodeId> sources;
   };
 
-  bool may_be_much_smaller(const OtherSide& side, uint64_t bytes) const;
+  // Returns 0 if the size is not known.
+  double filtered_bytes(NodeId source) const;
+  bool may_be_much_smaller(const OtherSide& side, double bytes) const;
 
   const Nodes& nodes_;
-  // By the source's node.
+  // These are by the source's node.
+  std::vector<double> selectivities_;
   std::vector<std::vector<OtherSide>> other_sides_;
 };
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "engine/test_snapshots.h"
+#include "rows/testing/expressions.h"
 
 namespace streambox {
 namespace {
@@ -84,6 +85,43 @@ TEST_F(Joins, WaitOnlyForASideThatIsRequiredAndKnownToBeMuchSmaller) {
   start_join(/*is_second_side_optional=*/true);
   split_with_sizes(1000, 10);
   EXPECT_THAT(sources_read_at_once(), testing::ElementsAre(0, 1));
+}
+
+// The second source is the smaller, but the first has a filter. The second's row plan fails for
+// the key 1, which has no match.
+TEST_F(Joins, CountARowPlansFiltersAndHaveItDropWhatCannotMatch) {
+  using rows_testing::call;
+  using rows_testing::column;
+  using rows_testing::integer;
+  const Schema key{{Field{"key", FieldType::kInt64}}};
+  const auto side = [&](NodeId input, BranchSpec branch) {
+    branch.key = {column(0)};
+    return NodeSpec{"side",
+                    {{input, 0}},
+                    StageSpec{.rows = RowPlan{.values = key, .keys = key, .branches = {branch}}}};
+  };
+  const Expression is_first = rows_testing::test(Function::kEqual, {column(1), integer(0)});
+  const Expression key_less_one =
+      call(Function::kSubtract, FieldType::kInt64, {column(0), integer(1)});
+  const Expression quotient =
+      call(Function::kDivide, FieldType::kInt64, {key_less_one, key_less_one});
+  start({source(/*bounded=*/true),
+         source(/*bounded=*/true),
+         side(0, {.steps = {{FilterSpec{is_first}}}, .value = {column(1)}}),
+         side(1, {.value = {quotient}}),
+         {"group", {{2, 0}, {3, 0}}, GroupingSpec{.join_sides = {{false, {2}}, {false, {3}}}}},
+         stage(4)},
+        /*threads=*/2);
+  split_with_sizes(1000, 400);
+  const Task& filtered = claim_read(0);
+  EXPECT_TRUE(is_idle());
+  emit(filtered, rows_of(0, /*count=*/100, /*step=*/7));
+  finish(filtered, kMaxTimestamp);
+
+  const Task& other = run_until(1);
+  emit(other, rows_of(1, /*count=*/5000, /*step=*/1));
+  finish(other, kMaxTimestamp);
+  EXPECT_EQ(count_results(), 100);
 }
 
 // The results take many times the budget, and this job cannot spill.

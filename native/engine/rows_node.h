@@ -41,6 +41,7 @@ class RowsNode final : public StageNode {
     std::optional<Outcome> run(const TaskOutput& output) override {
       RowRunner runner(rows_node_.program_, rows_node_.allocator_, rows_node_.slab_bytes_,
                        output.emit);
+      runner.filter_keys(output.key_filter);
       for (const BundleSlice& bundle_slice : inputs()) runner.add(bundle_slice);
       runner.flush();
       return Outcome{};

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -13,6 +15,7 @@
 
 namespace streambox {
 
+class ResidentKeyFilter;
 class StatefulShard;
 
 // Task ids count up from 1 and are never reused within a job, so a stale one is always recognised.
@@ -132,6 +135,9 @@ struct TaskOutput {
   BundleSliceSink results;
   // Emits as a host does, so the thread may also run the consumers' native work.
   PortSink emit;
+  // Returns a filter that a row's key must pass for the port's consumer to have any use for the
+  // row, or null if there is none.
+  std::function<std::shared_ptr<const ResidentKeyFilter>(uint32_t port)> key_filter;
 };
 
 // A unit of work. Each kind has a subclass, which is defined beside the node that creates it.

@@ -81,6 +81,12 @@ class Grouping {
   // are sorted, unless they pass the filter. Returns nothing if some rows are not in memory.
   // Requires that no work from begin_spill() or close() is unfinished.
   Work begin_filtering_by(size_t side);
+  // That filter, once it has been made, or null. Producers may apply it themselves.
+  std::shared_ptr<const ResidentKeyFilter> join_filter() const {
+    if (context_.required_sides == 0) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return join_filter_;
+  }
 
   // How urgent it is to ingest the bundle, judged by how soon its earliest window closes.
   Urgency urgency_of(const Bundle& bundle, Timestamp frontier) const;

@@ -29,6 +29,7 @@ streambox_library(rows
           partial_aggregate.cc
           row_packer.cc
           row_program.cc
+          selectivity.cc
           summary.cc
           text_batch.cc
   DEPENDS streambox_expressions streambox_operators streambox_window)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/number_order.h"
+#include "record/resident_key.h"
 #include "rows/look_up.h"
 #include "rows/packed_input.h"
 
@@ -53,6 +55,22 @@ class SetTimestampStep final : public RowStep {
   const EvaluatorRef timestamp_;
 };
 
+// Returns the rows whose keys pass the filter.
+Selection passing_keys(const ResidentKeyFilter& filter, const RowPacker& key,
+                       const EvaluationContext& context, Selection rows) {
+  auto* const resident_keys = context.arena.allocate<uint64_t>(rows.extent());
+  if (key.is_one_word()) {
+    rows.for_each([=, words = key.words(context, rows)](size_t row) {
+      resident_keys[row] = scramble(load_word(words + row * sizeof(uint64_t)));
+    });
+  } else {
+    const std::string_view* const keys = key.pack(context, rows);
+    for (const size_t row : rows) resident_keys[row] = resident_key(keys[row]);
+  }
+  return rows.where(context.arena,
+                    [&](size_t row) { return filter.may_contain(resident_keys[row]); });
+}
+
 }  // namespace
 
 RowProgram::RowProgram(const RowPlan& plan) {
@@ -63,7 +81,8 @@ RowProgram::RowProgram(const RowPlan& plan) {
     Binder binder = input;
     std::vector<NamedStep> steps;
     for (const StepSpec& step : spec.steps) add_step(step, binder, steps);
-    branches_.push_back({spec.port, std::move(steps), Materializer(spec, binder), spec.consumer});
+    branches_.push_back({spec.port, std::move(steps), RowPacker(spec.key, binder),
+                         Materializer(spec, binder), spec.consumer});
     if (spec.partial_aggregate) {
       branches_.back().partial_aggregate =
           std::make_unique<PartialAggregate>(spec, *spec.partial_aggregate, binder);
@@ -113,6 +132,13 @@ RowRunner::RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t
   }
 }
 
+void RowRunner::filter_keys(
+    const std::function<std::shared_ptr<const ResidentKeyFilter>(uint32_t port)>& filter_of) {
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    outputs_[index].key_filter = filter_of(program_.branches_[index].port);
+  }
+}
+
 void RowRunner::add(const BundleSlice& bundle_slice) {
   if (!reader_) reader_ = program_.input_->open(allocator_);
   reader_->read(bundle_slice, [this](ColumnBatch& batch) { add(batch); });
@@ -138,6 +164,11 @@ void RowRunner::add(ColumnBatch& batch) {
 
 void RowRunner::write(const RowProgram::Branch& branch, const EvaluationContext& context,
                       Selection rows, Output& output) const {
+  if (output.key_filter) {
+    rows = passing_keys(*output.key_filter, branch.key, context, rows);
+    if (rows.empty()) return;
+    context.cache.set_remaining_rows(rows.size());
+  }
   if (output.aggregator && output.aggregator->add(context, rows, output.writer)) return;
   // A window may keep a bundle for a long time, so the slab's size follows the rate of rows. A
   // slow stream must not get large slabs.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "operators/resident_key_filter.h"
 #include "record/bundle_slice.h"
 #include "rows/column_cache.h"
 #include "rows/materializer.h"
@@ -30,6 +32,7 @@ class RowProgram {
   struct Branch {
     uint32_t port;
     std::vector<NamedStep> steps;
+    RowPacker key;
     Materializer materializer;
     std::string consumer;
     // Null unless the branch may fold its rows.
@@ -55,6 +58,11 @@ class RowRunner {
   RowRunner(const RowRunner&) = delete;
   RowRunner& operator=(const RowRunner&) = delete;
 
+  // Has each branch drop the rows whose keys fail its port's filter, if `filter_of` gives one.
+  // Their values are then never decoded or computed.
+  void filter_keys(
+      const std::function<std::shared_ptr<const ResidentKeyFilter>(uint32_t port)>& filter_of);
+
   // Reads the rows as the program's input says. Throws std::invalid_argument for a row that does
   // not fit the program's schema, and std::runtime_error if an expression fails.
   void add(const BundleSlice& bundle_slice);
@@ -72,6 +80,7 @@ class RowRunner {
     size_t rows = 0;
     size_t rows_in_previous_flush = 0;
     std::unique_ptr<PartialAggregator> aggregator;
+    std::shared_ptr<const ResidentKeyFilter> key_filter;
   };
 
   // Returns the rows that pass all the branch's steps.
