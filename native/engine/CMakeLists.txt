@@ -32,8 +32,8 @@ streambox_test(engine
           fragment_test.cc join_test.cc
           fused_tasks_test.cc hybrid_memory_test.cc keyed_test.cc large_state_test.cc
           native_source_test.cc plan_test.cc resumption_test.cc
-          scaling_test.cc scheduling_test.cc simulation_test.cc snapshot_test.cc status_test.cc
-          unaligned_test.cc waiting_rows_test.cc whole_bundles_test.cc
+          scaling_test.cc scan_test.cc scheduling_test.cc simulation_test.cc snapshot_test.cc
+          status_test.cc unaligned_test.cc waiting_rows_test.cc whole_bundles_test.cc
   DEPENDS streambox_plan_decoder streambox_proto streambox_sender streambox_simulation
           streambox_test_keyed protobuf::libprotobuf-lite)
 

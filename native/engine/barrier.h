@@ -22,6 +22,12 @@ class Barrier {
  public:
   enum class Phase { kUnrestored, kRestoring, kRunning, kCapturing, kWriting };
 
+  // The work whose output passed the limit of note_output().
+  struct Flood {
+    NodeId node;
+    TaskId task;
+  };
+
   // `restores` says whether the job starts from a snapshot.
   explicit Barrier(bool restores) : phase(restores ? Phase::kUnrestored : Phase::kRunning) {}
 
@@ -46,22 +52,20 @@ class Barrier {
   // is aligning, if the snapshot may be unaligned.
   void note_time(Instant now) {
     if (!aligning_since_) aligning_since_ = now;
-    is_unaligned_ = !flooding_task_ && (stays_paused_ || now - *aligning_since_ >= kAlignedTimeout);
+    is_unaligned_ = !flood_ && (stays_paused_ || now - *aligning_since_ >= kAlignedTimeout);
   }
 
   // An unaligned barrier lifts back pressure, but one element may produce endless output, which
   // would fill the disk. So once tasks have emitted more than `max_bytes`, the barrier is aligned
-  // again until the task that passed the limit has completed. A suspended task and those that go on
-  // with its rows count as one.
-  void note_output(TaskId task, size_t bytes, size_t max_bytes) {
+  // again until end_flood() says that the work which passed the limit has ended.
+  void note_output(Flood producer, size_t bytes, size_t max_bytes) {
     if (!is_unaligned_ || (unaligned_bytes_ += bytes) <= max_bytes) return;
-    flooding_task_ = task;
+    flood_ = producer;
     is_unaligned_ = false;
     unaligned_bytes_ = 0;
   }
-  void note_completed(TaskId task) {
-    if (flooding_task_ == task) flooding_task_.reset();
-  }
+  const std::optional<Flood>& flood() const { return flood_; }
+  void end_flood() { flood_.reset(); }
 
   // Ends the alignment. Returns the flags that the snapshot was requested with.
   uint32_t begin_capture() {
@@ -92,8 +96,7 @@ class Barrier {
   bool was_unaligned_ = false;
   // What note_output() has counted since the barrier became unaligned.
   size_t unaligned_bytes_ = 0;
-  // The unfinished task whose output passed the limit of note_output(), if there is one.
-  std::optional<TaskId> flooding_task_;
+  std::optional<Flood> flood_;
 };
 
 }  // namespace streambox

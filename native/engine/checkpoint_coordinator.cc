@@ -22,6 +22,20 @@ Timestamp read_time(ByteReader& frame) {
   return std::clamp(frame.number<Timestamp>(), kMinTimestamp, kMaxTimestamp);
 }
 
+// Whether a flood is over now that `completed` is. A suspended task and those that go on with its
+// rows are one flood. So are all the ranges of the splits that a scan has begun, since a snapshot
+// has each split as either unread or done.
+bool ends_flood(const Task& completed, const Barrier::Flood& flood, const JobState& job) {
+  if (!job.plan.nodes[flood.node].is_scan()) {
+    return !completed.is_suspended() && completed.first_task() == flood.task;
+  }
+  const auto feeds_scan = [&](const auto& entry) {
+    return job.topology.depends_on(flood.node, entry.second->node);
+  };
+  return job.nodes[flood.node].stage->earliest_hold().time == kMaxTimestamp &&
+         std::ranges::none_of(job.running.all(), feeds_scan);
+}
+
 }  // namespace
 
 // The host loads a snapshot within this task.
@@ -131,17 +145,19 @@ void CheckpointCoordinator::unalign_if_overdue() {
   job_.progress.set_paused(job_.barrier.is_unaligned());
 }
 
-// An unaligned barrier lifts back pressure, so it is aligned again if the host's tasks and joins
-// meanwhile emit more than the memory budget.
+// An unaligned barrier lifts back pressure, so it is aligned again if the host's tasks, joins and
+// scans meanwhile emit more than the memory budget.
 void CheckpointCoordinator::note_output(const Task& task, size_t bytes) {
   job_.mutex.assume_held();
-  job_.barrier.note_output(task.first_task(), bytes, job_.allocator.budget_bytes());
+  job_.barrier.note_output({task.node, task.first_task()}, bytes, job_.allocator.budget_bytes());
   job_.progress.set_paused(job_.barrier.is_unaligned());
 }
 
 void CheckpointCoordinator::note_completed(Task& task) {
   job_.mutex.assume_held();
-  if (!task.is_suspended()) job_.barrier.note_completed(task.first_task());
+  if (const auto& flood = job_.barrier.flood(); flood && ends_flood(task, *flood, job_)) {
+    job_.barrier.end_flood();
+  }
   if (!job_.barrier.is_draining) return;
   // A read that was running when the drain began was not woken with the other splits. If the drain
   // began during a snapshot or restore task, no split was woken.

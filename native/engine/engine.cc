@@ -221,7 +221,7 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   checkpoints_.unalign_if_overdue();
   // User code, joins and scans can make any amount of output from one row, so they may emit only so
   // much while an unaligned barrier has lifted back pressure.
-  if (!producer.is_native() || plan().nodes[producer.node].is_join()) {
+  if (!producer.is_native() || plan().nodes[producer.node].expands_rows()) {
     checkpoints_.note_output(producer, bundle->bytes().size());
   }
   router_.route(OutputRouter::Producer::of(producer), port, BundleSlice(std::move(bundle)));

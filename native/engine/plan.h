@@ -106,6 +106,12 @@ struct NodeSpec {
   bool is_source() const { return is<SourceSpec>() || is<NativeSourceSpec>(); }
   bool is_row_plan() const { return is<StageSpec>() && std::get<StageSpec>(kind).rows; }
   bool is_join() const { return is<StageSpec>() && std::get<StageSpec>(kind).join; }
+  bool is_scan() const {
+    const auto* stage = std::get_if<StageSpec>(&kind);
+    return stage != nullptr && stage->rows && stage->rows->is_scan;
+  }
+  // Whether the node is a row plan whose output may be far larger than its input.
+  bool expands_rows() const { return is_join() || is_scan(); }
   bool is_host_stage() const { return is<StageSpec>() && !is_row_plan(); }
   bool is_grouping() const { return is<GroupingSpec>() || is<TriggeredSpec>(); }
   bool has_test_stream() const {

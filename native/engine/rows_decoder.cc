@@ -128,6 +128,7 @@ RowPlan decode(const proto::RowPlan& message) {
   if (message.has_json()) plan.input = input_factory<JsonInput>(decode(message.json()));
   if (message.has_csv()) plan.input = input_factory<CsvInput>(decode(message.csv()));
   if (message.has_parquet()) {
+    plan.is_scan = true;
     plan.opens_files = message.parquet().opens_files();
     plan.input = input_factory<ParquetInput>(ParquetSpec{plan.opens_files});
   }

@@ -262,11 +262,11 @@ bool SchedulingPolicy::feeds_throttled_backlog(NodeId producer) const {
 
 // A read or a host's task that starts now and feeds a blocked node would emit and then wait. That
 // is harmless unless snapshots are unaligned: each snapshot ends the wait, so the queue would grow
-// by a bundle every time. A join's task never waits, so it must not start.
+// by a bundle every time. The task of a join or a scan never waits, so it must not start.
 bool SchedulingPolicy::may_start_producing(NodeId producer) const {
   if (feeds(producer, Pressure::kSaturated)) return false;
   const NodeSpec& spec = plan_.nodes[producer];
-  if (spec.is_join()) return !feeds(producer, Pressure::kBlocked);
+  if (spec.expands_rows()) return !feeds(producer, Pressure::kBlocked);
   return !(barrier_.was_unaligned() && (spec.is_source() || spec.is_host_stage()) &&
            feeds(producer, Pressure::kBlocked));
 }

@@ -87,6 +87,8 @@ struct RowPlan {
   // If this is empty, each input row's key and value are packed rows of those schemas.
   RowInputFactory input;
   std::vector<BranchSpec> branches;
+  // Whether each input row is a scan range, which stands for very many rows of a file.
+  bool is_scan = false;
   // Whether the input opens the local files that its rows name.
   bool opens_files = false;
 };
