@@ -21,8 +21,9 @@ const uint8_t* combine_codes(std::span<const ColumnVector> columns, size_t exten
     run_vectorized([=, codes = column.dictionary->codes,
                     base = static_cast<uint32_t>(column.dictionary->size)] {
       uint8_t* __restrict const out = combinations;
-      for (size_t row = 0; row < extent; ++row)
+      for (size_t row = 0; row < extent; ++row) {
         out[row] = static_cast<uint8_t>(out[row] * base + codes[row]);
+      }
     });
   }
   return combinations;
@@ -40,8 +41,9 @@ std::span<const Selection> group_by_dictionary(std::span<const ColumnVector> col
   }
   const uint8_t* const combinations = combine_codes(columns, rows.extent(), arena);
   std::array<RowIndex*, kMaxCombinations> starts{};
-  for (size_t index = 0; index < count; ++index)
+  for (size_t index = 0; index < count; ++index) {
     starts[index] = arena.allocate<RowIndex>(rows.size());
+  }
   std::array<RowIndex*, kMaxCombinations> ends = starts;
   for (const RowIndex row : rows) *ends[combinations[row]]++ = row;
 
