@@ -15,8 +15,9 @@ constexpr size_t kLongNumberBytes = 500;
 
 // A sample is parsed alone and then walked, which fewer records than this would not repay.
 constexpr size_t kMinRecordsToSpeculate = 16;
-// Speculation pays if at least one in this many of the records that it tries has the sample's
-// layout. It is given up for the batch after a few samples for which it did not.
+// Speculation pays if at least one in `kMaxTriesPerMatch` records has the sample's layout, so each
+// sample is first tried on a few records. It is given up for the batch after a few poor samples.
+constexpr size_t kTrialRecords = 24;
 constexpr size_t kMaxTriesPerMatch = 8;
 constexpr size_t kMaxPoorSamples = 2;
 
@@ -130,13 +131,17 @@ std::span<JsonRecord> JsonBatch::speculate(std::span<JsonRecord> records,
   };
   for (size_t poor = 0; poor < kMaxPoorSamples && records.size() >= kMinRecordsToSpeculate;) {
     const JsonRecord sample = records.front();
-    const std::span<JsonRecord> tried = records = records.subspan(1);
+    records = records.subspan(1);
+    const std::span<JsonRecord> trial = records.first(std::min(records.size(), kTrialRecords));
     parse_alone(sample, parser);
-    if (is_converted(sample)) {
-      speculative_parser_.convert_like(sample, tried);
-      records = {tried.begin(), std::remove_if(tried.begin(), tried.end(), is_converted)};
+    if (is_converted(sample)) speculative_parser_.convert_like(sample, trial);
+    const size_t matches = std::ranges::count_if(trial, is_converted);
+    if (matches * kMaxTriesPerMatch < trial.size()) {
+      ++poor;
+    } else {
+      speculative_parser_.convert_like(sample, records.subspan(trial.size()));
     }
-    if ((tried.size() - records.size()) * kMaxTriesPerMatch < tried.size()) ++poor;
+    records = {records.begin(), std::remove_if(records.begin(), records.end(), is_converted)};
   }
   return records;
 }
