@@ -4,6 +4,7 @@ import static io.streambox.beam.internal.bundle.BundleLayout.HEADER_BYTES;
 import static io.streambox.beam.internal.bundle.BundleLayout.ROW_BYTES;
 import static io.streambox.beam.internal.bundle.BundleLayout.SPAN_BYTES;
 
+import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.Field;
 import io.streambox.beam.internal.engine.EncodedWindow;
 import java.io.IOException;
@@ -82,6 +83,25 @@ public final class BundleWriter {
       putRow(timestamp, key.size(), key.word(), value.size(), value.word());
     } else {
       appendWithArena(timestamp, key, value);
+    }
+  }
+
+  /**
+   * Appends rows that have no keys. Their values lie one after another, and end at the given
+   * offsets. Each must be too long to be inline.
+   */
+  public void appendValues(int count, long[] timestamps, ByteSink values, int[] ends)
+      throws IOException {
+    int needed = count * ROW_BYTES + values.size();
+    if (needed > roomBytes) {
+      makeRoom(needed);
+    }
+    roomBytes -= needed;
+    arenaBegin -= values.size();
+    slab.put(arenaBegin, values.array(), 0, values.size());
+    for (int i = 0, start = 0; i < count; start = ends[i++]) {
+      long value = BundleLayout.reference(arenaBegin + start - rowsEnd, ends[i] - start);
+      putRow(timestamps[i], /* keySize= */ 0, /* key= */ 0, BundleLayout.IN_ARENA, value);
     }
   }
 

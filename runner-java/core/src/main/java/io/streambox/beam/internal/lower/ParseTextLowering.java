@@ -70,17 +70,17 @@ final class ParseTextLowering {
     Edge input = graph.readableByJava(parse.name(), parse.input());
     EngineNode node = graph.addQueue(parse.name());
     // A string and a byte array have the same packed form.
-    Codec codec =
-        PackedFields.codecOf(
-            input.type().kind() == ElementType.Kind.BYTES
-                ? Schema.FieldType.BYTES
-                : Schema.FieldType.STRING);
+    boolean isBytes = input.type().kind() == ElementType.Kind.BYTES;
+    Codec codec = PackedFields.codecOf(isBytes ? Schema.FieldType.BYTES : Schema.FieldType.STRING);
     boolean inBlocks = parse.inLineBlocks();
     node.declareStateFormatLazily(
         encodings -> StateFormat.ofElements(input, inBlocks ? " as [lines]" : " as [record]"));
     graph.addCompiledWrite(
         Placement.compiled(parse.name(), inBlocks ? "writes blocks of lines" : "writes text"),
-        encodings -> new RowSink(encodings.formatOf(channel(node, input), codec)).to(node.id),
+        encodings -> {
+          RowSink sink = new RowSink(encodings.formatOf(channel(node, input), codec));
+          return isBytes ? sink.to(node.id) : sink.stringsTo(node.id);
+        },
         input,
         node);
     return node;

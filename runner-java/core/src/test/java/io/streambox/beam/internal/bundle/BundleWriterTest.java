@@ -6,6 +6,7 @@ import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.codec.Field;
+import io.streambox.beam.internal.codec.StringBatch;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -79,6 +80,57 @@ public class BundleWriterTest {
     STRINGS.encode(element.value(), value);
     writer.setMetadata(element.metadata());
     writer.append(element.timestamp(), key, value);
+  }
+
+  @Test
+  public void aBatchOfStringsIsWrittenAsItsStringsWouldBe() throws IOException {
+    List<String> expected = new ArrayList<>();
+    List<String> actual = new ArrayList<>();
+    BundleWriter values =
+        new BundleWriter(
+            new BundleWriter.Target() {
+              @Override
+              public ByteBuffer allocate(int bytes) {
+                return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
+              }
+
+              @Override
+              public void send(ByteBuffer bundle) {
+                BundleReader reader = new BundleReader(bundle, new ByteSource());
+                try {
+                  for (int row = 0; row < reader.spanEnd(0); row++) {
+                    actual.add(reader.timestamp(row) + " " + STRINGS.read(reader.value(row)));
+                  }
+                } catch (IOException e) {
+                  throw new UncheckedIOException(e);
+                }
+              }
+            },
+            SPANS,
+            MAX_SLAB_BYTES);
+    values.setMetadata(IN_A_WINDOW);
+    Random random = new Random(1);
+    StringBatch batch = new StringBatch();
+    for (int round = 0; round < 600; round++) {
+      long[] timestamps = random.longs(1 + round % StringBatch.MAX_STRINGS, 0, 1000).toArray();
+      int odd = random.nextBoolean() ? timestamps.length - 1 : random.nextInt(timestamps.length);
+      for (long timestamp : timestamps) {
+        int length = List.of(8, 9, 30, 127, 128, 512).get(random.nextInt(6));
+        StringBuilder text = new StringBuilder("x".repeat(length));
+        if (batch.size() == odd) {
+          // The low byte of the last of these is ASCII.
+          text.setCharAt(
+              List.of(0, length / 2, length - 1).get(random.nextInt(3)),
+              "\0\177\u0080\u00ff\u0141".charAt(round % 5));
+        }
+        batch.add(text.toString());
+        expected.add(timestamp + " " + text);
+      }
+      values.appendValues(batch.size(), timestamps, batch.encode(), batch.ends());
+      batch.clear();
+    }
+    values.flush();
+    assertEquals(expected, actual);
   }
 
   @Test

@@ -54,6 +54,27 @@ public final class RowSink {
   }
 
   /**
+   * Returns a step like that of {@link #to}, which is faster for long Strings. The format's rows
+   * must have no keys, and its values must be Strings in their usual encoding.
+   */
+  public StepFactory stringsTo(int port) {
+    return new StepFactory() {
+      @Override
+      public Receiver create(StepContext context, List<Receiver> outputs) {
+        Writer rows = newWriter(context, bundle -> context.stage().emit(port, bundle));
+        WriteStringsStep step = new WriteStringsStep(context, format.spans(), rows);
+        context.register(step);
+        return step;
+      }
+
+      @Override
+      public boolean mayChangeInput() {
+        return false;
+      }
+    };
+  }
+
+  /**
    * One thread's writer. Elements go to {@code receiver}, and finishing the DoFn bundle sends the
    * rows that are buffered.
    */
