@@ -53,6 +53,7 @@ import org.apache.beam.sdk.transforms.windowing.FixedWindows;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionList;
+import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -71,6 +72,10 @@ public class OnFlinkTest {
   private static final long ALL = 1100;
   private static final long DISTINCT_IDS = 550;
   private static final String GATE = "flink";
+
+  /** No window had closed when the release at commit 77d361b wrote this savepoint. */
+  private static final Path SQL_SAVEPOINT =
+      Path.of("src/test/resources/snapshots/flink-sql-version-1").toAbsolutePath();
 
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder temporary = new TemporaryFolder();
@@ -234,12 +239,37 @@ public class OnFlinkTest {
         .toList();
   }
 
-  /** No window had closed when the release at commit 77d361b wrote this savepoint. */
   @Test
   public void sqlRestoresTheSavepointOfTheFirstRelease() {
-    Path stored = Path.of("src/test/resources/snapshots/flink-sql-version-1").toAbsolutePath();
-    finish(start(StoredQueries::sqlOnFlink, "--parallelism=3", "--savepointPath=" + stored));
+    finish(start(StoredQueries::sqlOnFlink, "--parallelism=3", "--savepointPath=" + SQL_SAVEPOINT));
     assertEquals(embeddedSql(), results());
+  }
+
+  /** Adds two operators in a row. The second also feeds a reader that has not finished. */
+  private static PCollection<Row> reshuffledTwice(
+      PCollection<Row> table, PCollection<Long> stream) {
+    PCollection<Row> reshuffled =
+        table
+            .apply("New", Reshuffle.viaRandomKey())
+            .apply("Newer", Reshuffle.viaRandomKey())
+            .setRowSchema(table.getSchema());
+    PCollectionList.of(stream)
+        .and(reshuffled.apply(MapElements.into(TypeDescriptors.longs()).via(row -> -1L)))
+        .apply("Mixed", Flatten.pCollections())
+        .apply("Running", Reshuffle.viaRandomKey())
+        .apply("See", Filter.by(number -> SEEN.add(number)));
+    return reshuffled;
+  }
+
+  @Test
+  public void newOperatorsMayPrecedeBothFinishedAndRunningOnes() {
+    finish(
+        start(
+            numbers -> StoredQueries.sqlOnFlink(numbers, table -> reshuffledTwice(table, numbers)),
+            "--parallelism=1",
+            "--savepointPath=" + SQL_SAVEPOINT));
+    assertEquals(embeddedSql(), results());
+    assertEquals(LongStream.range(HALF, ALL).boxed().toList(), SEEN.stream().sorted().toList());
   }
 
   @Test
@@ -253,9 +283,8 @@ public class OnFlinkTest {
   /** The savepoint's file system hides it from the client, which runs in the test's own thread. */
   @Test
   public void aSavepointThatOnlyTheClusterCanReadRestores() {
-    Path stored = Path.of("src/test/resources/snapshots/flink-sql-version-1").toAbsolutePath();
     ClusterOnlyFileSystem.hideFromThisThread();
-    String path = ClusterOnlyFileSystem.SCHEME + ":" + stored;
+    String path = ClusterOnlyFileSystem.SCHEME + ":" + SQL_SAVEPOINT;
     finish(start(StoredQueries::sqlOnFlink, "--parallelism=1", "--savepointPath=" + path));
     assertEquals(embeddedSql(), results());
   }

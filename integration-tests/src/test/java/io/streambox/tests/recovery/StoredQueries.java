@@ -17,6 +17,7 @@ import java.lang.reflect.Field;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.extensions.sql.SqlTransform;
 import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.schemas.transforms.Group;
@@ -306,6 +307,12 @@ final class StoredQueries {
    * now not needed. And the table's operators, which have finished, now have another before them.
    */
   static PCollection<String> sqlOnFlink(PCollection<Long> numbers) {
+    return sqlOnFlink(numbers, UnaryOperator.identity());
+  }
+
+  /** {@code editTable} may add steps between the table's finished sources and their readers. */
+  static PCollection<String> sqlOnFlink(
+      PCollection<Long> numbers, UnaryOperator<PCollection<Row>> editTable) {
     PCollectionList<Row> shops = PCollectionList.empty(numbers.getPipeline());
     for (String town : List.of("Oslo", "Lima")) {
       Row shop = Row.withSchema(SHOP).addValues("k" + shops.size(), town).build();
@@ -313,8 +320,8 @@ final class StoredQueries {
     }
     PCollection<Row> sales = sales(numbers);
     PCollection<Row> later = sales.apply("Later", Reshuffle.viaRandomKey()).setRowSchema(SALE);
-    PCollectionTuple tables =
-        PCollectionTuple.of("sales", sales, "shops", shops.apply("Shops", Flatten.pCollections()));
+    PCollection<Row> table = editTable.apply(shops.apply("Shops", Flatten.pCollections()));
+    PCollectionTuple tables = PCollectionTuple.of("sales", sales, "shops", table);
     resetCalciteIds();
     PCollection<Row> byTown =
         tables.apply(

@@ -1,12 +1,11 @@
 package io.streambox.beam.internal.flink;
 
-import static java.util.stream.Collectors.toSet;
-
 import io.streambox.beam.internal.fragment.Fragment;
 import io.streambox.beam.internal.fragment.SerializedJob;
 import io.streambox.beam.internal.fragment.Subtask;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -44,7 +43,10 @@ final class OperatorGraph {
   private final StreamExecutionEnvironment flink;
   private final SerializedJob job;
 
-  /** Each fragment's operator, by the index in the job's plan of the fragment's head. */
+  /**
+   * Each fragment's operator, or the one that stands in for it, by the index in the job's plan of
+   * the fragment's head.
+   */
   private final Map<Integer, Transformation<byte[]>> byHead = new HashMap<>();
 
   OperatorGraph(StreamExecutionEnvironment flink, SerializedJob job) {
@@ -65,23 +67,22 @@ final class OperatorGraph {
     return fragment.id() + " splits";
   }
 
+  /** Adds the fragments' operators. Each fragment must come after those that it reads. */
   void addAll(List<Fragment> fragments, Savepoint savepoint) {
-    Set<Integer> finished =
-        fragments.stream().filter(savepoint::hadFinished).map(Fragment::head).collect(toSet());
+    // The heads of the fragments that will emit nothing.
+    Set<Integer> finished = new HashSet<>();
     for (Fragment fragment : fragments) {
-      // Flink refuses a new operator in front of one that had finished. Such an operator would get
-      // no input, so one of its producers, which had finished too, stands in for it.
-      boolean isSuperfluous =
-          !savepoint.has(fragment)
-              && fragment.kind() == Fragment.Kind.INPUT_DRIVEN
-              && finished.containsAll(fragment.exchangeInputs().get(0).producers())
-              && !fragment.exchangeOutputs().isEmpty()
-              && finished.containsAll(fragment.exchangeOutputs());
-      byHead.put(
-          fragment.head(),
-          isSuperfluous
-              ? byHead.get(fragment.exchangeInputs().get(0).producers().get(0))
-              : add(fragment));
+      List<Integer> producers =
+          fragment.exchangeInputs().stream().flatMap(input -> input.producers().stream()).toList();
+      // Flink refuses a savepoint if a new operator is in front of one that had finished. If all of
+      // the new one's producers had finished too, it would get no input. So it is left out, and one
+      // of those stands in for it, to tell each of its readers that the input has ended.
+      boolean getsNoInput =
+          !savepoint.has(fragment) && !producers.isEmpty() && finished.containsAll(producers);
+      byHead.put(fragment.head(), getsNoInput ? byHead.get(producers.get(0)) : add(fragment));
+      if (getsNoInput || savepoint.hadFinished(fragment)) {
+        finished.add(fragment.head());
+      }
     }
   }
 
