@@ -4,9 +4,12 @@ import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.PackedRowCodec;
 import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.NeededColumns;
+import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.proto.Expression;
 import io.streambox.beam.internal.proto.RowPlan;
@@ -36,14 +39,16 @@ final class NativeEdges {
   final NeededColumns needed;
 
   private final PhysicalGraph graph;
+  private final LogicalPlan plan;
   private final StoredState stored;
 
   /** The branches that lead to each such edge, by its id. An edge after a Flatten has several. */
   private final Map<String, List<OpenBranch>> branches = new HashMap<>();
 
-  NativeEdges(PhysicalGraph graph, NeededColumns needed, StoredState stored) {
+  NativeEdges(PhysicalGraph graph, LogicalPlan plan, StoredState stored) {
     this.stored = stored;
-    this.needed = needed;
+    this.plan = plan;
+    this.needed = new NeededColumns(plan);
     this.graph = graph;
   }
 
@@ -186,11 +191,25 @@ final class NativeEdges {
     if (open == null || graph.makes(edge)) {
       return;
     }
-    EngineNode node = graph.addQueue(edge.name());
+    EngineNode node = addOutputQueue(edge);
     write(edge, open, node, List.of(), OpenBranch::columns);
     Codec codec = new PackedRowCodec(Objects.requireNonNull(edge.schema()));
     graph.addCompiledReader(
         node, encodings -> RowInput.of(encodings.formatOf(packedRows(node, edge), codec)), edge);
+  }
+
+  /**
+   * A snapshot may hold rows in this queue, so it is named after their producer, unless the
+   * snapshot has it under the PCollection's name. For a query's results, that name depends on what
+   * else the JVM has planned.
+   */
+  private EngineNode addOutputQueue(Edge edge) {
+    if (stored.has(StateId.queue(edge.name()))) {
+      return graph.addQueue(edge.name());
+    }
+    Operator producer = plan.producerOf(edge);
+    int output = producer.outputs().stream().map(Edge::id).toList().indexOf(edge.id());
+    return graph.addQueue(producer.name() + ".output", output + 1);
   }
 
   /**
