@@ -4,19 +4,24 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.collect.Iterables;
+import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.beam.job.SubmittedPipeline;
-import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.fragment.StateSchemas;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored.Manifest;
 import io.streambox.beam.internal.proto.Stored.Manifest.Part;
 import io.streambox.beam.transforms.TemporalJoin;
 import io.streambox.tests.support.Runs;
+import java.io.IOException;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.extensions.avro.schemas.utils.AvroUtils;
 import org.apache.beam.sdk.extensions.sql.SqlTransform;
+import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.csv.CsvIO;
 import org.apache.beam.sdk.io.parquet.ParquetIO;
 import org.apache.beam.sdk.schemas.Schema;
@@ -27,6 +32,7 @@ import org.apache.beam.sdk.schemas.transforms.Select;
 import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.JsonToRow;
+import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.transforms.Sum;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.Row;
@@ -43,11 +49,14 @@ public class StateFormatsTest {
     return partsOf(steps, /* restored= */ null);
   }
 
+  /** Returns every node's part, as a fragment would store it. */
   private static List<Part> partsOf(Consumer<Pipeline> steps, Manifest restored) {
     Pipeline pipeline = Runs.pipeline();
     steps.accept(pipeline);
     JobSettings settings = JobSettings.from(pipeline.getOptions());
-    return SubmittedPipeline.of(pipeline, settings).plan(settings, restored).parts().get();
+    JobPlan plan = SubmittedPipeline.of(pipeline, settings).plan(settings, restored);
+    List<Integer> nodes = IntStream.range(0, plan.enginePlan().getNodesCount()).boxed().toList();
+    return StateSchemas.of(plan, nodes).getPartsList();
   }
 
   private static String coderOf(Part part) {
@@ -197,7 +206,38 @@ public class StateFormatsTest {
             .filter(part -> part.getStateSchemaCount() > 0)
             .toList();
     assertEquals(queues.toString(), count, queues.size());
-    assertTrue(queues.toString(), queues.stream().allMatch(StateFormat::isQueueOfPackedRows));
+    assertTrue(queues.toString(), queues.stream().noneMatch(Part::getHasState));
+  }
+
+  @Test
+  public void aQueueIsStateOnAClusterOnlyIfRowsCanWaitInIt() throws IOException {
+    List<Part> parts =
+        partsOf(
+            pipeline -> {
+              // Only a job that takes checkpoints keeps input until it is stable.
+              pipeline.getOptions().as(StreamBoxOptions.class).setStreamboxCheckpointDir("unused");
+              Faults.drawnAndSeen(
+                  pipeline
+                      .apply("Stream", GenerateSequence.from(0))
+                      .apply(Reshuffle.viaRandomKey()));
+              inJava(pipeline, "Left")
+                  .apply(
+                      "Join",
+                      Join.<Row, Row>innerBroadcastJoin(inJava(pipeline, "Right")).using("k"));
+            });
+    byte[] stored = Manifest.newBuilder().addAllParts(parts).build().toByteArray();
+    assertEquals(parts, StateSchemas.parse(stored).getPartsList());
+    assertEquals(
+        List.of(
+            "Reshuffle.ViaRandomKey/Reshuffle: false",
+            "ParDo(Stable)/ParMultiDo(Stable): true",
+            "Join/CoGroup.ExpandCrossProduct/Input lhs: false",
+            "Join/CoGroup.ExpandCrossProduct/Input rhs: false",
+            "Join/CoGroup.ExpandCrossProduct/Probe: true"),
+        parts.stream()
+            .filter(part -> part.getRole().startsWith("queue"))
+            .map(part -> part.getStep() + ": " + part.getHasState())
+            .toList());
   }
 
   @Test

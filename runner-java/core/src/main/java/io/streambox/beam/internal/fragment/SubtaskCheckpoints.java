@@ -8,7 +8,6 @@ import io.streambox.beam.internal.host.CheckpointCoordinator;
 import io.streambox.beam.internal.host.HostContext;
 import io.streambox.beam.internal.host.OutputTracking;
 import io.streambox.beam.internal.host.SnapshotStorage;
-import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.snapshot.Restoration;
 import java.io.IOException;
@@ -177,10 +176,10 @@ public final class SubtaskCheckpoints {
     return subtask.job.parts().get().get(jobNode);
   }
 
-  private List<Stored.Manifest.Part> parts() {
-    return Stream.concat(subtask.fragment.views().stream(), Stream.of(subtask.fragment.head()))
-        .map(this::partOf)
-        .toList();
+  private Stored.Manifest currentSchema() {
+    Fragment fragment = subtask.fragment;
+    return StateSchemas.of(
+        subtask.job, Stream.concat(fragment.views().stream(), Stream.of(fragment.head())).toList());
   }
 
   /**
@@ -188,9 +187,7 @@ public final class SubtaskCheckpoints {
    * encoded.
    */
   public byte[] stateSchema() {
-    Stored.Manifest.Builder schema = Stored.Manifest.newBuilder();
-    parts().forEach(part -> schema.addParts(part.toBuilder().setHasState(true)));
-    return schema.build().toByteArray();
+    return currentSchema().toByteArray();
   }
 
   /**
@@ -198,14 +195,9 @@ public final class SubtaskCheckpoints {
    * plan. {@code stored} is what {@link #stateSchema} returned when the snapshot was taken.
    */
   public void checkStateSchema(byte[] stored) throws IOException {
-    // A cluster's checkpoints are aligned, so a queue that no row can wait in was empty.
-    Stored.Manifest.Builder manifest = Stored.Manifest.parseFrom(stored).toBuilder();
-    manifest
-        .getPartsBuilderList()
-        .forEach(part -> part.setHasState(!StateFormat.isQueueOfPackedRows(part.build())));
     Restoration.match(
-        manifest.build(),
-        parts(),
+        StateSchemas.parse(stored),
+        currentSchema().getPartsList(),
         subtask.settings().recovery().allowsNonRestoredState(),
         "that snapshot");
   }

@@ -1,7 +1,6 @@
 package io.streambox.beam.internal.logical;
 
 import com.google.common.collect.Sets;
-import io.streambox.beam.internal.proto.Stored;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -34,7 +33,8 @@ public record StateFormat(Map<String, Set<String>> properties) {
    */
   public static final String WIRE_ENCODED = " for a harness";
 
-  static final String CODER = "coder";
+  /** The property that describes the stored elements, and how they are encoded. */
+  public static final String CODER = "coder";
 
   public StateFormat {
     properties = Map.copyOf(properties);
@@ -53,15 +53,6 @@ public record StateFormat(Map<String, Set<String>> properties) {
   public static StateFormat ofElements(Edge elements, String encoding) {
     return of(CODER, TypeDescriptions.of(elements.type().coder()) + encoding)
         .with("windowing", TypeDescriptions.of(elements.windowing().fn()));
-  }
-
-  /**
-   * Returns whether a stored node only queued packed rows for a row plan, or a row plan's results
-   * for the host. Their description ends with the list of their fields.
-   */
-  public static boolean isQueueOfPackedRows(Stored.Manifest.Part part) {
-    return part.getRole().startsWith(StateId.Role.QUEUE.storedName())
-        && part.getStateSchemaOrDefault(CODER, "").matches("(?s).* as \\[.*\\]");
   }
 
   public StateFormat with(String property, String value) {

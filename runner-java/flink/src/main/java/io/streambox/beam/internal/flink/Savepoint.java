@@ -3,7 +3,7 @@ package io.streambox.beam.internal.flink;
 import io.streambox.beam.internal.flink.SavepointReader.StoredOperator;
 import io.streambox.beam.internal.fragment.Fragment;
 import io.streambox.beam.internal.fragment.Fragments;
-import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.fragment.StateSchemas;
 import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
@@ -78,13 +78,13 @@ final class Savepoint {
   private static boolean isStateless(StoredOperator operator) {
     List<Stored.Manifest.Part> parts = partsOf(operator);
     return operator.hadFinished()
-        || (!parts.isEmpty() && parts.stream().allMatch(StateFormat::isQueueOfPackedRows));
+        || (!parts.isEmpty() && parts.stream().noneMatch(Stored.Manifest.Part::getHasState));
   }
 
   private static List<Stored.Manifest.Part> partsOf(StoredOperator operator) {
     byte[] schema = operator.stateSchema();
     try {
-      return schema == null ? List.of() : Stored.Manifest.parseFrom(schema).getPartsList();
+      return schema == null ? List.of() : StateSchemas.parse(schema).getPartsList();
     } catch (IOException e) {
       throw new UncheckedIOException("The savepoint is damaged", e);
     }
