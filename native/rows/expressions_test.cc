@@ -99,12 +99,12 @@ TEST_F(Expressions, AComputedColumnSeesTheTimestampOfItsOwnStep) {
   const Field time = field(FieldType::kDateTime);
   const Expression timestamp = call(Function::kTimestamp, time.type);
   plan.values = {{time}};
-  plan.branches = {{.steps = {{ComputeSpec{timestamp}}, {SetTimestampSpec{column(0, time)}}},
-                    .value = {column(1, time), timestamp, call(Function::kWindowStart, time.type),
-                              call(Function::kWindowEnd, time.type)}}};
+  plan.branches = {
+      {.steps = {{ComputeSpec{timestamp}}, {SetTimestampSpec{column(0, time)}}},
+       .value = {column(1, time), timestamp, call(Function::kWindowStart, time.type)}}};
   const Window window = Window::interval(10, 20);
   EXPECT_THAT(run({{11, "", word(17), window}}),
-              ElementsAre(Element{17, "", word(11) + word(17) + word(10) + word(20), window}));
+              ElementsAre(Element{17, "", word(11) + word(17) + word(10), window}));
   EXPECT_THAT([&] { values_from({word(17)}); },
               ThrowsMessage<std::runtime_error>(HasSubstr("not an interval")));
 }

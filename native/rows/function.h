@@ -34,7 +34,6 @@ enum class Function {
 
   kTimestamp = 50,
   kWindowStart = 51,
-  kWindowEnd = 52,
 
   kCheckedCast = 100,
   kAbs = 101,

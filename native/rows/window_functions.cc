@@ -1,27 +1,22 @@
-// The functions that give a row's timestamp and the bounds of its window.
+// The functions that give a row's timestamp and the start of its window.
 
 #include "rows/function_table.h"
 
 namespace streambox {
 namespace {
 
-class WindowBound final : public Evaluator {
+class WindowStart final : public Evaluator {
  public:
-  explicit WindowBound(bool is_start) : is_start_(is_start) {}
-
   ColumnVector evaluate(const EvaluationContext& context, Selection rows) const override {
     const Window& window = context.batch.window();
     if (window.kind != Window::Kind::kInterval) {
-      throw EvaluationError("a row's window is not an interval, so it has no start or end");
+      throw EvaluationError("a row's window is not an interval, so it has no start");
     }
-    const Timestamp bound = is_start_ ? window.start : window.max_timestamp + 1;
+    const Timestamp start = window.start;
     auto* const values = context.arena.allocate<Timestamp>(rows.extent());
-    rows.for_each([=](size_t row) { values[row] = bound; });
+    rows.for_each([=](size_t row) { values[row] = start; });
     return {values};
   }
-
- private:
-  const bool is_start_;
 };
 
 EvaluatorRef bind_timestamp(const BoundCall& call) {
@@ -29,9 +24,9 @@ EvaluatorRef bind_timestamp(const BoundCall& call) {
   return call.timestamp;
 }
 
-EvaluatorRef bind_window_bound(const BoundCall& call) {
+EvaluatorRef bind_window_start(const BoundCall& call) {
   call.require_signature(FieldType::kDateTime, {});
-  return std::make_shared<WindowBound>(call.function == Function::kWindowStart);
+  return std::make_shared<WindowStart>();
 }
 
 }  // namespace
@@ -39,8 +34,7 @@ EvaluatorRef bind_window_bound(const BoundCall& call) {
 std::span<const FunctionDefinition> window_functions() {
   static constexpr FunctionDefinition kFunctions[] = {
       {Function::kTimestamp, "TIMESTAMP", bind_timestamp},
-      {Function::kWindowStart, "WINDOW_START", bind_window_bound},
-      {Function::kWindowEnd, "WINDOW_END", bind_window_bound},
+      {Function::kWindowStart, "WINDOW_START", bind_window_start},
   };
   return kFunctions;
 }
