@@ -21,8 +21,7 @@ final class FieldAggregateLowering {
   static void add(FieldAggregate aggregate, Lowering lowering, NativeEdges rows) {
     List<Leaf> key = aggregate.key();
     List<AggregateCall> calls = aggregate.calls();
-    List<OpenBranch> inputs =
-        rows.read(aggregate.name(), aggregate.input(), aggregate.fieldsRead());
+    List<OpenBranch> inputs = rows.readFields(aggregate, 0, aggregate.fieldsRead());
     // The engine finds the distinct keys by counting them, and the count is then left unread.
     List<AggregateFunction> functions =
         calls.isEmpty()

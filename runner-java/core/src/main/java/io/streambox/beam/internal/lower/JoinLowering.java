@@ -68,8 +68,7 @@ final class JoinLowering {
     this.neededOutputs = rows.needed.of(join.output());
     // Reading an input may add nodes, which must come before those that they write to.
     for (int side = 0; side < join.sides().size(); side++) {
-      String queue = join.inputQueueOf(side);
-      inputs.add(rows.read(join, side, () -> lowering.graph.addQueue(queue)));
+      inputs.add(rows.read(join, side));
       storedFields.add(join.storedFields(side, neededOutputs));
     }
   }

@@ -4,6 +4,7 @@ import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.PackedRowCodec;
 import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Join;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.NeededColumns;
 import io.streambox.beam.internal.logical.Operator;
@@ -26,7 +27,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.schemas.SchemaCoder;
 
@@ -75,50 +75,36 @@ final class NativeEdges {
 
   /** Returns the branches through which an operator reads what it needs of one of its inputs. */
   List<OpenBranch> read(RowOperator reader, int index) {
-    return read(reader, index, () -> graph.addQueue(reader.name()));
-  }
-
-  /** Like {@link #read(RowOperator, int)}. If Java makes the input, it goes to {@code newQueue}. */
-  List<OpenBranch> read(RowOperator reader, int index, Supplier<EngineNode> newQueue) {
-    Edge input = reader.inputs().get(index);
     Set<Integer> indexes = needed.neededBy(reader, index);
     // Fields of a fixed size go first, so that the engine finds them without reading the others.
-    return read(
-        reader.name(),
-        input,
-        input.fields().stream()
+    return readFields(
+        reader,
+        index,
+        reader.inputs().get(index).fields().stream()
             .filter(leaf -> indexes.contains(leaf.index()))
             .sorted(Comparator.comparing(leaf -> !leaf.hasFixedSize()))
-            .toList(),
-        newQueue);
+            .toList());
   }
 
   /**
-   * Returns the branches through which the operator {@code reader} can read some fields of an edge.
-   * If Java makes the edge, a step is added that writes just those fields to the engine.
+   * Returns the branches through which an operator reads some fields of one of its inputs. If Java
+   * makes the input, a step is added that writes just those fields to the engine, in that order.
    */
-  List<OpenBranch> read(String reader, Edge edge, List<Leaf> fields) {
-    return read(reader, edge, fields, () -> graph.addQueue(reader));
-  }
-
-  /**
-   * Like {@link #read(String, Edge, List)}. If Java makes the edge, it goes to {@code newQueue}.
-   */
-  List<OpenBranch> read(
-      String reader, Edge edge, List<Leaf> fields, Supplier<EngineNode> newQueue) {
+  List<OpenBranch> readFields(RowOperator reader, int index, List<Leaf> fields) {
+    Edge edge = reader.inputs().get(index);
     List<OpenBranch> existing = branches.get(edge.id());
     if (existing != null) {
       return existing;
     }
     List<Leaf> written = fields.stream().distinct().toList();
     // Elements that a harness makes must pass through a queue before a compiled step can read them.
-    Edge input = graph.readableByJava(reader, edge);
-    EngineNode node = newQueue.get();
+    Edge input = graph.readableByJava(reader.name(), edge);
+    EngineNode node = addInputQueue(reader, index);
     Codec codec = new LeavesCodec((SchemaCoder<?>) edge.type().coder(), written);
     node.declareStateFormatLazily(
         encodings -> StateFormat.ofElements(edge, " as " + namesOf(written)));
     graph.addCompiledWrite(
-        Placement.compiled(reader, "writes rows"),
+        Placement.compiled(reader.name(), "writes rows"),
         encodings -> new RowSink(encodings.formatOf(packedRows(node, input), codec)).to(node.id),
         input,
         node);
@@ -130,6 +116,16 @@ final class NativeEdges {
     edge.fields().forEach(leaf -> columns.add(Expressions.nullOf(leaf.packedType())));
     written.forEach(leaf -> columns.set(leaf.index(), branch.columns().get(written.indexOf(leaf))));
     return List.of(branch.withColumns(columns));
+  }
+
+  /**
+   * An input that is in the engine has no queue. The other inputs' queues keep their names and
+   * numbers all the same, so that a snapshot's rows return to the queue that they were in.
+   */
+  private EngineNode addInputQueue(RowOperator reader, int index) {
+    return reader instanceof Join join
+        ? graph.addQueue(join.inputQueueOf(index))
+        : graph.addQueue(reader.name(), index + 1);
   }
 
   /**

@@ -156,10 +156,7 @@ final class RowOperatorLowering {
     List<Leaf> key = summarize.key();
     List<Leaf> measured = summarize.measured();
     List<OpenBranch> inputs =
-        rows.read(
-            summarize.name(),
-            summarize.input(),
-            Stream.concat(key.stream(), measured.stream()).toList());
+        rows.readFields(summarize, 0, Stream.concat(key.stream(), measured.stream()).toList());
     GroupingNode grouping =
         GroupingNode.add(
             summarize.stateId(),
@@ -185,19 +182,15 @@ final class RowOperatorLowering {
   }
 
   private void addJoin(RowOperator.TemporalJoin join) {
-    // A side that is in the engine has no queue. The other queues keep their numbers all the same,
-    // so that a snapshot's rows return to the queue that they were in.
-    String name = join.name();
-    PhysicalGraph graph = lowering.graph;
-    List<OpenBranch> left = rows.read(name, join.left(), join.left().fields());
-    List<OpenBranch> right =
-        rows.read(name, join.right(), join.right().fields(), () -> graph.addQueue(name, 2));
+    List<OpenBranch> left = rows.readFields(join, 0, join.left().fields());
+    List<OpenBranch> right = rows.readFields(join, 1, join.right().fields());
     Timelines.Builder timelines = Timelines.newBuilder().setBounded(join.output().bounded());
     timelines.getJoinBuilder().setDistance(join.distanceMillis());
     EngineNode node = addTimelines(join, timelines, "symmetric hash join", "JOIN");
     rows.write(join.left(), left, node, join.leftKey(), branch -> withSide(0, branch));
     rows.write(join.right(), right, node, join.rightKey(), branch -> withSide(1, branch));
-    readTimelines(node, graph.addQueue(name, 3), /* keyFields= */ 0, join.output());
+    // The numbers 1 and 2 are those of the sides' queues, even if the sides need none.
+    readTimelines(node, lowering.graph.addQueue(join.name(), 3), /* keyFields= */ 0, join.output());
   }
 
   /**
@@ -211,7 +204,7 @@ final class RowOperatorLowering {
   }
 
   private void addLastN(RowOperator.LastN last) {
-    List<OpenBranch> inputs = rows.read(last.name(), last.input(), last.input().fields());
+    List<OpenBranch> inputs = rows.readFields(last, 0, last.input().fields());
     Timelines.Builder timelines = Timelines.newBuilder().setBounded(last.input().bounded());
     timelines.getLastRowsBuilder().setCount(last.count()).setEvery(last.every());
     EngineNode node =
