@@ -28,7 +28,8 @@ public class SavepointReaderTest {
 
   private static List<StoredOperator> read(Path savepoint) {
     Configuration inJobManager = new Configuration().set(DeploymentOptions.TARGET, "embedded");
-    return SavepointReader.read(savepoint.toString(), new StreamExecutionEnvironment(inJobManager));
+    return SavepointReader.read(
+        savepoint.toString(), () -> new StreamExecutionEnvironment(inJobManager));
   }
 
   /** Copies the stored savepoint, whose bytes {@code edit} gets as characters. */

@@ -28,7 +28,8 @@ public final class FlinkCluster implements Cluster {
         new Savepoint(
             path == null
                 ? List.of()
-                : SavepointReader.read(path, FlinkSettings.environmentForOneAttempt(settings)));
+                : SavepointReader.read(
+                    path, () -> FlinkSettings.environmentForOneAttempt(settings)));
     SerializedJob serialized =
         new SerializedJob(
             pipeline,

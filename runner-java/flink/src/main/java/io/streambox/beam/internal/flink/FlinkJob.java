@@ -129,7 +129,7 @@ final class FlinkJob implements RunningJob {
     return cause;
   }
 
-  private static Throwable rootCauseOf(Throwable error) {
+  static Throwable rootCauseOf(Throwable error) {
     return ExceptionUtils.findThrowable(error, each -> each.getCause() == null).orElse(error);
   }
 

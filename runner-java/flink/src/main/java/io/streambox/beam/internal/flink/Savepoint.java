@@ -38,6 +38,9 @@ final class Savepoint {
   Stored.Manifest manifest(Collection<String> steps) {
     Stored.Manifest.Builder manifest = Stored.Manifest.newBuilder();
     operators.values().forEach(operator -> manifest.addAllParts(partsOf(operator)));
+    if (operators.values().stream().noneMatch(StoredOperator::hadFinished)) {
+      return manifest.build();
+    }
     for (String step : steps) {
       for (StateId.Role role : StateId.Role.values()) {
         Stored.Manifest.Part part =

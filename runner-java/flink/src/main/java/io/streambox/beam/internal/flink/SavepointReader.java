@@ -8,6 +8,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.flink.api.common.accumulators.ListAccumulator;
 import org.apache.flink.api.common.functions.RichMapFunction;
 import org.apache.flink.configuration.DeploymentOptions;
@@ -19,7 +20,6 @@ import org.apache.flink.runtime.state.OperatorStateHandle;
 import org.apache.flink.runtime.state.filesystem.AbstractFsCheckpointStorageAccess;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
-import org.apache.flink.util.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,14 +51,17 @@ final class SavepointReader {
   /**
    * Reads the savepoint at {@code path}.
    *
-   * @param cluster an environment that is used for nothing else, and does not restore the savepoint
+   * @param newEnvironment is called only if this process cannot open the savepoint. Its environment
+   *     must be used for nothing else, and must not restore the savepoint.
    * @throws IllegalArgumentException if the savepoint is damaged, or if neither this process nor
    *     the cluster can open it
    */
-  static List<StoredOperator> read(String path, StreamExecutionEnvironment cluster) {
+  static List<StoredOperator> read(
+      String path, Supplier<StreamExecutionEnvironment> newEnvironment) {
     try {
       return readHere(path);
     } catch (IOException unreadable) {
+      StreamExecutionEnvironment cluster = newEnvironment.get();
       if (IN_JOB_MANAGER.equals(cluster.getConfiguration().get(DeploymentOptions.TARGET))) {
         // A JobManager that has failed over runs the program again, perhaps long after the
         // savepoint was deleted, and then ignores its plan. Otherwise Flink itself reports the
@@ -72,7 +75,7 @@ final class SavepointReader {
     }
   }
 
-  static List<StoredOperator> readOn(StreamExecutionEnvironment cluster, String path) {
+  private static List<StoredOperator> readOn(StreamExecutionEnvironment cluster, String path) {
     cluster.setParallelism(1).fromData(path).map(new ReadFunction()).sinkTo(new DiscardingSink<>());
     try {
       return cluster
@@ -83,13 +86,9 @@ final class SavepointReader {
     } catch (Exception e) {
       throw new IllegalArgumentException(
           "Could not read the savepoint %s, here or on the cluster: %s"
-              .formatted(path, rootCauseOf(e).getMessage()),
+              .formatted(path, FlinkJob.rootCauseOf(e).getMessage()),
           e);
     }
-  }
-
-  private static Throwable rootCauseOf(Exception e) {
-    return ExceptionUtils.findThrowable(e, each -> each.getCause() == null).orElse(e);
   }
 
   private static final class ReadFunction extends RichMapFunction<String, String> {
@@ -132,7 +131,7 @@ final class SavepointReader {
     } catch (IOException e) {
       throw new IllegalArgumentException(
           "The savepoint %s is damaged, or was only partly read: %s"
-              .formatted(path, rootCauseOf(e)),
+              .formatted(path, FlinkJob.rootCauseOf(e)),
           e);
     }
     return operators;
