@@ -136,7 +136,7 @@ TEST_F(Expressions, ADateIsStoredAsBeamEncodesIt) {
       ElementsAre(word(19782) + leap_day + day_before_1970, word(-1) + leap_day + day_before_1970));
 }
 
-TEST_F(Expressions, AKernelMayMakeTextAndNulls) {
+TEST_F(Expressions, AKernelMayMakeText) {
   const Field name = field(FieldType::kString, /*nullable=*/true);
   const std::vector<Expression> arguments{string("ab"), column(0)};
   const Binder binder({Field()});
@@ -147,9 +147,7 @@ TEST_F(Expressions, AKernelMayMakeTextAndNulls) {
        name.nullable,
        arguments,
        {binder.bind(arguments[0]), binder.bind(arguments[1])}},
-      [](ScratchArena& arena, std::string_view part,
-         int64_t times) -> std::optional<std::string_view> {
-        if (times == 1) return std::nullopt;
+      [](ScratchArena& arena, std::string_view part, int64_t times) {
         std::string whole;
         for (; times > 0; --times) whole += part;
         return arena.copy(whole);
@@ -159,9 +157,9 @@ TEST_F(Expressions, AKernelMayMakeTextAndNulls) {
   ColumnCache cache(binder.slot_count());
   cache.begin_branch(3);
   const ColumnVector result = repeat->evaluate({batch, arena, cache}, Selection::first(3));
-  EXPECT_THAT(result.not_null(Selection::first(3), arena).size(), 2);
+  EXPECT_THAT(result.not_null(Selection::first(3), arena).size(), 3);
   EXPECT_EQ(result.values<std::string_view>()[0], "");
-  EXPECT_TRUE(result.is_null(1));
+  EXPECT_EQ(result.values<std::string_view>()[1], "ab");
   EXPECT_EQ(result.values<std::string_view>()[2], "abab");
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -38,7 +37,6 @@ class ScalarFunction final : public Evaluator {
                  "has an argument of the wrong type");
     call.require(is_held_as<Result>(call.type), "has a result of the wrong type");
     call.require_null_propagation();
-    call.require(call.nullable || !kMayGiveNull, "may give null, so its result must be nullable");
     std::ranges::copy(call.evaluators, arguments_.begin());
   }
 
@@ -59,8 +57,7 @@ class ScalarFunction final : public Evaluator {
       }
     }
     (std::index_sequence_for<Arguments...>());
-    return {result.values(),
-            both_valid(validity, result.column().validity, rows.extent(), context.arena)};
+    return {result.values(), validity};
   }
 
  private:
@@ -75,21 +72,11 @@ class ScalarFunction final : public Evaluator {
   }
 
   using Returned = std::invoke_result_t<decltype(&apply), Kernel, ScratchArena&, Arguments...>;
-  static constexpr bool kMayGiveNull = std::is_same_v<Returned, std::optional<Result>>;
   static_assert(!std::is_same_v<Returned, std::string>, "a kernel must return text in the arena");
 
   void run(Selection rows, ScratchArena& arena, ColumnBuilder<Result>& result,
            const Arguments*... values) const {
-    for (const size_t row : rows) {
-      const Returned value = apply(kernel_, arena, values[row]...);
-      if constexpr (!kMayGiveNull) {
-        result.set(row, value);
-      } else if (value) {
-        result.set(row, *value);
-      } else {
-        result.set_null(row);
-      }
-    }
+    for (const size_t row : rows) result.set(row, apply(kernel_, arena, values[row]...));
   }
 
   void run_total(Selection rows, Result* results, const Arguments*... values) const {
@@ -110,9 +97,8 @@ class ScalarFunction final : public Evaluator {
 }  // namespace scalar_internal
 
 // The kernel is called only for selected rows whose arguments are not null, and from any thread. It
-// may throw EvaluationError, and may return a std::optional<Result> to give nulls. It may take a
-// ScratchArena& before its arguments. Text that it returns must lie in that arena, in an argument,
-// or in the kernel itself.
+// may throw EvaluationError, and may take a ScratchArena& before its arguments. Text that it
+// returns must lie in that arena, in an argument, or in the kernel itself.
 template <typename Result, typename... Arguments, typename Kernel>
 EvaluatorRef scalar_function(const BoundCall& call, Kernel kernel) {
   return std::make_shared<scalar_internal::ScalarFunction<false, Kernel, Result, Arguments...>>(
