@@ -37,6 +37,11 @@ public final class StoredState {
     return steps.contains(operator.name());
   }
 
+  /** Returns whether the snapshot has a node that is named after a part of this composite. */
+  public boolean hasNodeWithin(String composite) {
+    return steps.stream().anyMatch(step -> step.startsWith(composite + "/"));
+  }
+
   /** Returns whether the snapshot has the node of this step and role. */
   public boolean has(StateId id) {
     return partsByStepAndRole.containsKey(List.of(id.step(), id.role().storedName()));
