@@ -10,8 +10,12 @@
 namespace streambox {
 namespace {
 
+[[noreturn]] void refuse(const char* fault) {
+  throw std::invalid_argument(std::string("malformed bundle: ") + fault);
+}
+
 void require(bool condition, const char* fault) {
-  if (!condition) throw std::invalid_argument(std::string("malformed bundle: ") + fault);
+  if (!condition) refuse(fault);
 }
 
 // Checks a field that is stored outside its row, in the arena at the end of the slab. Its word has
@@ -45,30 +49,46 @@ Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
               slab_.size(),
           "more rows and spans than the slab holds");
   rows_ = {reinterpret_cast<const Row*>(slab_.data() + sizeof header), header.row_count};
-  if (!scan_word_rows()) scan_rows();
+  const bool has_long_value = !rows_.empty() && !rows_[0].has_inline_value();
+  if (!(has_long_value ? scan_uniform_rows<true>() : scan_uniform_rows<false>())) scan_rows();
   require(min_timestamp_ >= kMinTimestamp && max_timestamp_ <= kMaxTimestamp,
           "a timestamp is out of range");
   read_spans(header.span_count);
 }
 
-// This is the fast path for rows whose key and value are each one whole word, which have nothing to
-// check but their timestamps. Returns false if any row is of another form.
-bool Bundle::scan_word_rows() {
+// This is the fast path for rows that all have the first row's size codes, and inline keys. Returns
+// false if any row is of another form, or is malformed.
+template <bool kHasLongValues>
+bool Bundle::scan_uniform_rows() {
+  if (rows_.empty()) return false;
+  const Row& first = rows_[0];
+  if (first.key_size_code() > Row::kInlineBytes) return false;
+  if (!kHasLongValues && first.value_size_code() > Row::kInlineBytes) return false;
   // A row's `head` has the sizes of its key and value in its low byte, and its timestamp above
   // that. So heads sort as their timestamps do.
-  const int64_t one_word_sizes = Row::of_words(0, 0, 0).head;
-  if (rows_.empty() || (rows_[0].head & 0xff) != one_word_sizes) return false;
   int64_t min_head = INT64_MAX;
   int64_t max_head = INT64_MIN;
-  int64_t differences = 0;
+  uint64_t key_bits = 0;
+  // This becomes negative if a long value is too short, or ends beyond the slab.
+  int64_t margins = 0;
+  auto bytes_from_row = static_cast<int64_t>(slab_.size() - sizeof(BundleHeader));
   for (const Row& row : rows_) {
+    if (((row.head ^ first.head) & 0xff) != 0) return false;
     min_head = std::min(min_head, row.head);
     max_head = std::max(max_head, row.head);
-    differences |= row.head ^ one_word_sizes;
+    key_bits |= row.key_word;
+    if constexpr (kHasLongValues) {
+      const auto length = static_cast<int64_t>(row.value_word >> 32);
+      margins |= length - (Row::kInlineBytes + 1);
+      margins |= bytes_from_row - static_cast<uint32_t>(row.value_word) - length;
+      bytes_from_row -= sizeof(Row);
+    }
   }
   min_timestamp_ = Row{min_head}.timestamp();
   max_timestamp_ = Row{max_head}.timestamp();
-  return (differences & 0xff) == 0;
+  const bool has_padded_keys =
+      first.key_size_code() == Row::kInlineBytes || key_bits >> (8 * first.key_size_code()) == 0;
+  return has_padded_keys && margins >= 0;
 }
 
 // The size code of a field is its length if that fits in a word, and otherwise Row::kInArena.

@@ -44,9 +44,10 @@ class Bundle {
   bool has_long_keys() const { return has_long_keys_; }
 
  private:
-  // These two check the rows and find the range of their timestamps. scan_word_rows() is the fast
-  // path, and returns false unless every key and value is exactly one word.
-  bool scan_word_rows();
+  // These two check the rows and find the range of their timestamps. The first is a fast path, and
+  // returns false if it cannot vouch for the rows.
+  template <bool kHasLongValues>
+  bool scan_uniform_rows();
   void scan_rows();
   void read_spans(size_t span_count);
 

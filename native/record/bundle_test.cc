@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <numeric>
 
 #include "record/bundle_writer.h"
 #include "testing/elements.h"
@@ -133,6 +134,28 @@ TEST_F(BundleTest, RefusesAKeyThatIsNotZeroPadded) {
   expect_fault("padded", [](Layout& bad) { bad.rows[0].head -= 0x10; });
 }
 
+TEST_F(BundleTest, RefusesWrongFieldsAmongRowsWithTheSameSizeCodes) {
+  constexpr uint64_t kOneByteLonger = uint64_t{1} << 32;
+  // Both rows get a key of one byte, and the second row's long value.
+  const auto uniform_and = [](const std::function<void(Row&)>& damage) {
+    return [damage](Layout& layout) {
+      const uint64_t value_word = layout.rows[1].value_word;
+      layout.rows[0] = {1000 * 256 + 0x1f, 'k', value_word + sizeof(Row)};
+      layout.rows[1] = {-2 * 256 + 0x1f, 'l', value_word};
+      damage(layout.rows[1]);
+    };
+  };
+  const Bundle bundle =
+      read_golden(uniform_and([](Row& fine) { fine.value_word += 13 * kOneByteLonger; }));
+  EXPECT_EQ(bundle.min_timestamp(), -2);
+  EXPECT_EQ(bundle.max_timestamp(), 1000);
+  EXPECT_FALSE(bundle.has_long_keys());
+  expect_fault("a value's", uniform_and([](Row& bad) { bad.value_word += 14 * kOneByteLonger; }));
+  expect_fault("a value's", uniform_and([](Row& bad) { bad.value_word -= 2 * kOneByteLonger; }));
+  expect_fault("a value's", uniform_and([](Row& bad) { bad.value_word |= UINT32_MAX; }));
+  expect_fault("padded", uniform_and([](Row& bad) { bad.key_word |= 0x100; }));
+}
+
 TEST_F(BundleTest, RefusesWrongSpans) {
   expect_fault("outside any span", [](Layout& bad) { bad.spans[0].first_row = 1; });
   expect_fault("empty or out of order", [](Layout& bad) { bad.spans[1].first_row = 0; });
@@ -141,6 +164,35 @@ TEST_F(BundleTest, RefusesWrongSpans) {
   expect_fault("kind of window", [](Layout& bad) { bad.spans[1].window_kind = 4; });
   expect_fault("span's bytes", [](Layout& bad) { bad.spans[1].window_length = 4; });
   expect_fault("span's bytes", [](Layout& bad) { bad.spans[0].pane_offset = UINT32_MAX; });
+}
+
+TEST_F(BundleTest, WriterAppendsUniformRowsOfAnySize) {
+  std::vector<Timestamp> timestamps(100);
+  std::iota(timestamps.begin(), timestamps.end(), -50);
+  for (const size_t key_bytes : {0, 8, 9, 40}) {
+    for (const size_t value_bytes : {0, 8, 16, 24, 2000}) {
+      std::vector<Element> expected;
+      std::vector<Element> actual;
+      BundleWriter writer(allocator, /*slab_bytes=*/1024, [&](const BundleRef& bundle) {
+        std::ranges::copy(unpack(*bundle, bundle->rows()), std::back_inserter(actual));
+      });
+      writer.start_span(Window::global(), "\x07");
+      while (expected.size() < timestamps.size()) {
+        const auto [count, keys, values] = writer.append_uniform_rows(
+            std::span(timestamps).subspan(expected.size()), key_bytes, value_bytes);
+        for (size_t i = 0; i < count; ++i) {
+          const auto fill = static_cast<char>(expected.size());
+          const Element& element = expected.emplace_back(Element{
+              timestamps[expected.size()], std::string(key_bytes, fill),
+              std::string(value_bytes, static_cast<char>(~fill)), Window::global(), "\x07"});
+          std::ranges::copy(element.key, keys.first + i * keys.stride);
+          std::ranges::copy(element.value, values.first + i * values.stride);
+        }
+      }
+      writer.flush();
+      EXPECT_EQ(actual, expected);
+    }
+  }
 }
 
 TEST_F(BundleTest, WriterKeepsEveryElementWhateverTheSlabSize) {

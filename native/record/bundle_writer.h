@@ -95,6 +95,22 @@ class BundleWriter {
     return {rows() + row_count_ - count, count};
   }
 
+  // One field of several rows. Each row's is `stride` bytes after that of the row before.
+  struct StridedFields {
+    char* first;
+    size_t stride;
+  };
+  struct UniformRows {
+    size_t count;
+    StridedFields keys;
+    StridedFields values;
+  };
+
+  // Appends a row for each of the leading `timestamps`, at least one, and as many as fit a bundle.
+  // Their keys have one size, as do their values. The caller must write those before the next call.
+  UniformRows append_uniform_rows(std::span<const Timestamp> timestamps, size_t key_bytes,
+                                  size_t value_bytes);
+
   // Sets the size of the slabs after the current one.
   void set_slab_bytes(size_t bytes) { slab_bytes_ = bytes; }
 

@@ -21,6 +21,27 @@ void with_words(const RowPacker& packer, const EvaluationContext& context, Selec
   });
 }
 
+// Returns the timestamps of the selected rows, with no gaps between them.
+std::span<const Timestamp> gathered(const Timestamp* timestamps, Selection rows,
+                                    ScratchArena& arena) {
+  if (rows.is_dense()) return {timestamps, rows.size()};
+  auto* const selected = arena.allocate<Timestamp>(rows.size());
+  std::ranges::transform(rows, selected, [=](size_t row) { return timestamps[row]; });
+  return {selected, rows.size()};
+}
+
+// Rows of one size lie at even steps, so they need no cursor each. `timestamps` has no gaps.
+void write_uniform(const RowPacker::Fields& keys, const RowPacker::Fields& values, Selection rows,
+                   std::span<const Timestamp> timestamps, BundleWriter& out) {
+  for (size_t done = 0; done < rows.size();) {
+    const BundleWriter::UniformRows blank = out.append_uniform_rows(
+        timestamps.subspan(done), keys.row_bytes(rows[0]), values.row_bytes(rows[0]));
+    keys.write_uniform(rows.slice(done, blank.count), blank.keys.first, blank.keys.stride);
+    values.write_uniform(rows.slice(done, blank.count), blank.values.first, blank.values.stride);
+    done += blank.count;
+  }
+}
+
 }  // namespace
 
 Materializer::Materializer(const BranchSpec& spec, const Binder& binder)
@@ -111,6 +132,9 @@ void Materializer::write_fields(const EvaluationContext& context, Selection rows
                                 const Timestamp* timestamps, BundleWriter& out) const {
   const RowPacker::Fields keys = key_.evaluate(context, rows);
   const RowPacker::Fields values = value_.evaluate(context, rows);
+  if (keys.is_uniform() && values.is_uniform()) {
+    return write_uniform(keys, values, rows, gathered(timestamps, rows, context.arena), out);
+  }
   auto* const key_cursors = context.arena.allocate<char*>(rows.extent());
   auto* const value_cursors = context.arena.allocate<char*>(rows.extent());
   for (size_t first = 0, next = 0; first < rows.size(); first = next) {

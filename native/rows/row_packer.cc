@@ -131,6 +131,20 @@ void RowPacker::Fields::write(Selection rows, char** cursors) const {
   }
 }
 
+void RowPacker::Fields::write_uniform(Selection rows, char* first, size_t stride) const {
+  for (const Part& part : parts_) {
+    if (part.nullable) {
+      for (size_t position = 0; position < rows.size(); ++position) first[position * stride] = 1;
+      ++first;
+    }
+    rows.for_each([words = part.column.values<char>(), to = first, stride](size_t row) mutable {
+      std::memcpy(to, words + row * sizeof(uint64_t), sizeof(uint64_t));
+      to += stride;
+    });
+    first += sizeof(uint64_t);
+  }
+}
+
 RowPacker::RowPacker(std::span<const Expression> fields, const Binder& binder) {
   for (const Expression& field : fields) {
     fields_.push_back({{"", field.type, field.nullable}, binder.bind(field)});

@@ -23,6 +23,11 @@ class RowPacker {
     // Writes each row at the address that has its index in `cursors`, and changes those addresses.
     void write(Selection rows, char** cursors) const;
 
+    // Whether every field is a word and none is null, so that all rows have one size.
+    bool is_uniform() const { return varying_bytes_ == nullptr; }
+    // Requires is_uniform(). Writes the rows in order from `first` on, `stride` bytes apart.
+    void write_uniform(Selection rows, char* first, size_t stride) const;
+
    private:
     friend class RowPacker;
 
