@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "memory/prefetch.h"
 #include "record/bundle_layout.h"
 #include "record/bundle_writer.h"
 #include "record/copy_field.h"
@@ -17,6 +18,8 @@ constexpr size_t kMinRows = 128;
 constexpr size_t kMaxBytes = size_t{1} << 20;
 // Larger rows use their cache lines well wherever they lie.
 constexpr size_t kMaxMeanRowBytes = 128;
+// The new slab is seldom in cache, so it is fetched this far ahead of the copy.
+constexpr ptrdiff_t kPrefetchBytes = 1024;
 
 size_t bytes_of_rows(KpaView entries) {
   size_t bytes = 0;
@@ -40,7 +43,13 @@ void copy_to_bundle(SlabAllocator& allocator, Kpa& run, size_t bytes) {
     arena = copy_field(field, arena);
     return word;
   };
+  const char* const end = reinterpret_cast<char*>(slab.data()) + slab.size();
+  const auto prefetch_ahead_of = [end](const char* next) {
+    prefetch_for_writing(next + std::min(kPrefetchBytes, end - next - 1));
+  };
   for (KeyPointer& entry : run.entries) {
+    prefetch_ahead_of(reinterpret_cast<const char*>(copy));
+    prefetch_ahead_of(arena);
     const Row& row = *entry.row;
     *copy = {row.head, row.has_inline_key() ? row.key_word : copy_to_arena(row.key()),
              row.has_inline_value() ? row.value_word : copy_to_arena(row.value())};

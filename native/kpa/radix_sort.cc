@@ -5,6 +5,8 @@
 #include <bit>
 #include <numeric>
 
+#include "memory/prefetch.h"
+
 // A most-significant-digit radix sort. A pass scatters a range into buckets in scratch space. Small
 // buckets are sorted back into place by Kernels::sort_block, which takes a fixed-size block of
 // entries that may hold several buckets. Each large bucket gets a pass of its own. Digits are taken
@@ -105,7 +107,12 @@ class RadixSorter {
   void scatter(KpaView entries, Digit digit, KeyPointer* to) {
     size_t* starts = bucket_starts_.data();
     std::fill_n(starts, digit.bucket_count + 1, 0);
-    for (const KeyPointer& entry : entries) ++starts[digit(entry)];
+    for (size_t i = 0; i < entries.size(); ++i) {
+      ++starts[digit(entries[i])];
+      // The scratch space is seldom in cache, and fetching it in order is far quicker than letting
+      // the scattered stores miss.
+      prefetch_for_writing(to + i);
+    }
     std::partial_sum(starts, starts + digit.bucket_count + 1, starts);
     // Filling each bucket from its end leaves the counter at its start.
     for (size_t i = entries.size(); i-- > 0;) to[--starts[digit(entries[i])]] = entries[i];

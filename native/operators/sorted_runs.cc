@@ -10,8 +10,8 @@ namespace streambox {
 namespace {
 
 // A merge handles one piece of the key range at a time. Two buffers of this many entries fit in a
-// core's L2 cache.
-constexpr size_t kPieceEntries = 16 << 10;
+// core's L2 cache with room to spare.
+constexpr size_t kPieceEntries = 8 << 10;
 // With very many runs, the pieces are larger, so that searching each run for a piece's end does not
 // dominate.
 constexpr size_t kPieceEntriesPerRun = 64;
