@@ -16,6 +16,9 @@ namespace {
 
 // Prefetching more of a group's values than this would push the first ones out of the cache again.
 constexpr size_t kMaxPrefetchedBytes = size_t{128} << 10;
+// A join's entries are matched and then copied in blocks of about this many, so that their rows are
+// still in cache for the copy.
+constexpr size_t kEntriesPerBlock = 512;
 
 // A group that is read in pages, straight from the rows of its window. It keeps those rows alive.
 class PagedGroup final : public PagedValues {
@@ -80,6 +83,30 @@ std::span<KeyPointer> without_single_entries(std::span<KeyPointer> sorted) {
   return sorted.first(kept);
 }
 
+// Removes the entries of each resident key that lacks a required side. The sizes and sides of
+// groups follow no pattern, so no branch depends on them.
+std::span<KeyPointer> without_unmatched(std::span<KeyPointer> sorted, SideSet required_sides) {
+  // The tags are apart from their rows, so they are fetched in a pass of their own.
+  kpa_internal::for_each_prefetched(
+      sorted, [](const KeyPointer& entry) { prefetch_line(entry.row->value().data()); });
+  size_t kept = 0;
+  size_t kept_before_tie = 0;
+  SideSet sides = 0;
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    const KeyPointer entry = sorted[i];
+    const bool tie_goes_on = i + 1 < sorted.size() && sorted[i + 1].key == entry.key;
+    sorted[kept++] = entry;
+    sides |= SideSet{1} << JoinTag::of(entry.row->value()).side();
+    // Each mask is all ones or all zeros.
+    const size_t in_tie = -static_cast<size_t>(tie_goes_on);
+    const size_t is_matched = -static_cast<size_t>((required_sides & ~sides) == 0);
+    kept -= (kept - kept_before_tie) & ~(in_tie | is_matched);
+    kept_before_tie += (kept - kept_before_tie) & ~in_tie;
+    sides &= in_tie;
+  }
+  return sorted.first(kept);
+}
+
 }  // namespace
 
 void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOutput& out,
@@ -87,15 +114,12 @@ void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOu
   // Only a window that has spilled has `large_groups`, which gathers the values of large groups on
   // disk. The caller writes their results last.
   const bool has_groups_on_disk = out.large_groups != nullptr && !out.large_groups->empty();
-  if (std::popcount(required_sides) > 1 && !has_groups_on_disk) {
-    sorted.entries = without_single_entries(sorted.entries);
-  }
   // The function is called once for each key, with that key's entries.
-  reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
-    if (has_groups_on_disk && out.large_groups->contains(group)) {
-      return out.large_groups->add(group);
+  const auto write_group = [&](KpaView group) {
+    if (has_groups_on_disk) {
+      if (out.large_groups->contains(group)) return out.large_groups->add(group);
+      if (!has_sides(group, required_sides)) return;
     }
-    if (!has_sides(group, required_sides)) return;
     size_t value_bytes = 0;
     for (const KeyPointer& entry : group) {
       const std::string_view value = entry.row->value();
@@ -113,7 +137,19 @@ void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOu
       out.sink(paged_group(allocator, {out.window, kOnlyPane, out.timestamp()}, group[0].row->key(),
                            std::make_shared<PagedGroup>(allocator, group, out.rows_owner)));
     }
-  });
+  };
+  if (required_sides == 0 || has_groups_on_disk) {
+    return reduce_keyed(sorted.entries, sorted.has_long_keys, write_group);
+  }
+  std::span<KeyPointer> rest =
+      std::popcount(required_sides) > 1 ? without_single_entries(sorted.entries) : sorted.entries;
+  while (!rest.empty()) {
+    const size_t count =
+        kpa_internal::end_of_tie(rest, std::min(kEntriesPerBlock, rest.size()) - 1);
+    reduce_keyed(without_unmatched(rest.first(count), required_sides), sorted.has_long_keys,
+                 write_group);
+    rest = rest.subspan(count);
+  }
 }
 
 }  // namespace streambox

@@ -12,7 +12,7 @@ namespace streambox {
 // entries.
 //
 // For a join, a key that lacks one of the `required_sides` is left out, unless it is on disk as a
-// large group.
+// large group, or shares its resident key with keys that have those sides.
 void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOutput& out,
                   SideSet required_sides = 0);
 

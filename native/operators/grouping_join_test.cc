@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "operators/test_grouping.h"
 
 namespace streambox {
@@ -37,6 +39,30 @@ TEST(GroupingOfAJoin, LeavesOutTheKeysThatLackARequiredSide) {
   EXPECT_THAT(keys_of_join({false, true}), ElementsAre("both", "left", "left twice"));
   EXPECT_THAT(keys_of_join({true, false}), ElementsAre("both", "right"));
   EXPECT_THAT(keys_of_join({true, true}), ElementsAre("both", "left", "left twice", "right"));
+}
+
+TEST(GroupingOfAJoin, KeepsEveryRowOfTheKeysThatMatch) {
+  // Key k has k % 4 rows on the left and k % 3 on the right, and a few keys have many more.
+  constexpr size_t kKeys = 3000;
+  const auto rows_of = [](size_t key, size_t modulus) {
+    return key % modulus * (key % 499 == 0 ? 400 : 1);
+  };
+  TestGrouping test(join_of({false, false}));
+  std::map<std::string, size_t> expected;
+  std::vector<Element> rows;
+  for (size_t key = 0; key < kKeys; ++key) {
+    rows.insert(rows.end(), rows_of(key, 4), row_of_side(0, std::to_string(key)));
+    rows.insert(rows.end(), rows_of(key, 3), row_of_side(1, std::to_string(key)));
+    if (rows_of(key, 4) > 0 && rows_of(key, 3) > 0) {
+      expected[std::to_string(key)] = rows_of(key, 4) + rows_of(key, 3);
+    }
+  }
+  test.ingest(rows);
+  std::map<std::string, size_t> actual;
+  for (const Element& group : test.fire().elements) {
+    actual[group.key] = number_in<uint32_t>(group.value);
+  }
+  EXPECT_EQ(actual, expected);
 }
 
 TEST(GroupingOfAJoin, DoesNotKeepRowsThatACompleteSideCannotMatch) {
