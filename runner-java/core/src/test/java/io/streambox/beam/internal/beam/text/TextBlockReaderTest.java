@@ -149,7 +149,7 @@ public class TextBlockReaderTest {
     for (int seed = 0; seed < SEEDS; seed++) {
       Random random = new Random(seed * 0x9E3779B97F4A7C15L);
       byte[] delimiter = RandomText.delimiter(random);
-      if (Arrays.equals(delimiter, "abab".getBytes(UTF_8))) {
+      if (delimiter != null && List.of("abab", "|*|").contains(new String(delimiter, UTF_8))) {
         // Where a delimiter overlaps itself, the lines depend on where reading starts.
         delimiter = null;
       }
