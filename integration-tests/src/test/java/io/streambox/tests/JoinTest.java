@@ -33,6 +33,7 @@ import org.apache.beam.sdk.schemas.transforms.Select;
 import org.apache.beam.sdk.testing.TestStream;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.Filter;
 import org.apache.beam.sdk.transforms.Flatten;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
@@ -225,11 +226,9 @@ public class JoinTest {
     assertFalse(run.plan(), run.plan().contains("extractKey"));
   }
 
-  private static PCollection<String> schemaJoins(Pipeline pipeline, long seed) {
-    Random random = new Random(seed);
-    PCollection<Row> left = table(pipeline, LEFT, random);
-    PCollection<Row> right = table(pipeline, RIGHT, random);
-    PCollection<Row> nested = table(pipeline, NESTED, random);
+  /** Returns schema joins that group all their sides. */
+  private static Queries groupingJoins(
+      PCollection<Row> left, PCollection<Row> right, PCollection<Row> nested) {
     FieldsEqual.Impl byCode = FieldsEqual.left("id").right("code");
     FieldsEqual.Impl withNulls = FieldsEqual.left("id").right("parent");
     FieldsEqual.Impl byDecimal = FieldsEqual.left("price").right("cost");
@@ -272,6 +271,17 @@ public class JoinTest {
     queries.add(
         "Nested key",
         name -> PCollectionTuple.of("a", nested).apply(name, CoGroup.join(By.fieldNames("point"))));
+    return queries;
+  }
+
+  private static PCollection<String> schemaJoins(Pipeline pipeline, long seed) {
+    Random random = new Random(seed);
+    PCollection<Row> left = table(pipeline, LEFT, random);
+    PCollection<Row> right = table(pipeline, RIGHT, random);
+    PCollection<Row> nested = table(pipeline, NESTED, random);
+    FieldsEqual.Impl byCode = FieldsEqual.left("id").right("code");
+    FieldsEqual.Impl withNulls = FieldsEqual.left("id").right("parent");
+    Queries queries = groupingJoins(left, right, nested);
     queries.add(
         "Broadcast",
         name -> left.apply(name, Join.<Row, Row>leftOuterBroadcastJoin(right).on(withNulls)));
@@ -312,6 +322,30 @@ public class JoinTest {
           run.plan(),
           run.plan().lines().noneMatch(line -> line.matches(".*(Right|Required).*nullable row.*")));
     }
+  }
+
+  private static PCollection<Row> asStream(PCollection<Row> table) {
+    return table
+        .apply("Windows of " + table.getName(), Window.into(FixedWindows.of(Duration.millis(200))))
+        .setIsBoundedInternal(PCollection.IsBounded.UNBOUNDED);
+  }
+
+  @Test
+  public void javaWritesItsStreamsStraightToTheGrouping() {
+    Runs.Run<String> run =
+        assertSameAsDirectRunner(
+            pipeline -> {
+              Random random = new Random(0);
+              return groupingJoins(
+                      asStream(table(pipeline, LEFT, random)),
+                      asStream(table(pipeline, RIGHT, random)),
+                      asStream(table(pipeline, NESTED, random)))
+                  .described();
+            });
+    assertNoJoinInJava(run);
+    // Each of the six joins that have cross products has one row plan, which is after its grouping.
+    assertEquals(
+        run.plan(), 6, run.plan().lines().filter(line -> line.contains("] row plan of")).count());
   }
 
   private static PCollection<String> sqlOfTables(Pipeline pipeline, long seed) {
@@ -372,6 +406,11 @@ public class JoinTest {
         JOIN r AS b ON born = b.due""");
     queries.sql(
         "Counted", left, right, "SELECT due, COUNT(*) FROM l JOIN r ON born = due GROUP BY due");
+    queries.sql(
+        "One from Java",
+        left.apply("In Java", Filter.by(row -> true)),
+        right,
+        "SELECT name, id, code FROM l JOIN r ON born = due AND name = label");
     queries.sql("Table", left, table, "SELECT * FROM l JOIN r ON id = parent");
     queries.sql("Swapped", left, table, "SELECT name, due FROM r RIGHT JOIN l ON id = code");
     Window<Row> latePanes =

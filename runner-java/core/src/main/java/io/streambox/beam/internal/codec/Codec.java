@@ -31,6 +31,14 @@ public abstract class Codec {
     field.end();
   }
 
+  /** Replaces the contents of {@code field} with eight bytes and then the value's encoding. */
+  public final void encodeAfter(long word, @Nullable Object value, Field field) throws IOException {
+    ByteSink out = field.begin();
+    out.writeWord(word);
+    write(value, out);
+    field.end();
+  }
+
   public final byte[] toBytes(@Nullable Object value) {
     ByteSink bytes = new ByteSink();
     try {

@@ -138,7 +138,8 @@ final class JobAssembler {
   private void connectToTargets(PhysicalGraph.Root root) {
     for (PhysicalGraph.Step step : graph.stepsOf(root)) {
       EngineNode target = step.target();
-      if (target != null) {
+      // Both sides of a join may be written by one stage.
+      if (target != null && !target.spec.getInputsList().contains(target.portFrom(root.node()))) {
         target.spec.addInputs(target.portFrom(root.node()));
       }
     }

@@ -25,11 +25,15 @@ import io.streambox.beam.internal.rows.CoGroupedRows;
 import io.streambox.beam.internal.rows.Expressions;
 import io.streambox.beam.internal.rows.JoinedRows;
 import io.streambox.beam.internal.rows.Leaf;
+import io.streambox.beam.internal.rows.LeavesCodec;
 import io.streambox.beam.internal.step.FunctionCallSite;
 import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.rowio.JoinSideTag;
 import io.streambox.beam.internal.step.rowio.RowFormat;
 import io.streambox.beam.internal.step.rowio.RowInput;
+import io.streambox.beam.internal.step.rowio.RowSink;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,6 +42,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.RowCoder;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.SchemaCoder;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.transforms.join.RawUnionValue;
 import org.apache.beam.sdk.transforms.join.UnionCoder;
@@ -49,9 +55,6 @@ import org.apache.beam.sdk.values.Row;
  * stage then joins the rows, and starts the branch of the join's output.
  */
 final class JoinLowering {
-  /** A tag is a row's timestamp times this, plus the number of its side. */
-  private static final int TAG_TIMESTAMP_FACTOR = 256;
-
   private final Join join;
   private final Lowering lowering;
   private final NativeEdges rows;
@@ -61,6 +64,9 @@ final class JoinLowering {
   private final List<List<OpenBranch>> inputs = new ArrayList<>();
   private final List<List<Leaf>> storedFields = new ArrayList<>();
 
+  /** The sides that Java writes straight to the grouping, which have no branches. */
+  private final Map<Integer, Edge> directInputs = new HashMap<>();
+
   private JoinLowering(Join join, Lowering lowering, NativeEdges rows) {
     this.join = join;
     this.lowering = lowering;
@@ -68,7 +74,14 @@ final class JoinLowering {
     this.neededOutputs = rows.needed.of(join.output());
     // Reading an input may add nodes, which must come before those that they write to.
     for (int side = 0; side < join.sides().size(); side++) {
-      inputs.add(rows.read(join, side));
+      Edge input = join.sides().get(side).input();
+      // A bounded side needs a node of its own, by which the grouping can tell when it is complete.
+      if (join instanceof Join.Hash || input.bounded() || rows.isInEngine(input)) {
+        inputs.add(rows.read(join, side));
+      } else {
+        inputs.add(List.of());
+        directInputs.put(side, lowering.graph.readableByJava(join.name(), input));
+      }
       storedFields.add(join.storedFields(side, neededOutputs));
     }
   }
@@ -174,8 +187,38 @@ final class JoinLowering {
         value.addAll(branch.columnsOf(storedFields.get(side)));
         end(branch, side, grouping.node, keyOf(side, branch), value);
       }
+      Edge direct = directInputs.get(side);
+      if (direct != null) {
+        addDirectWrite(direct, new JoinSideTag(side, takesEarliest), grouping.node);
+      }
     }
     return grouping;
+  }
+
+  /** Adds a step that writes the same keys and values as a side's branch would. */
+  private void addDirectWrite(Edge input, JoinSideTag tag, EngineNode grouping) {
+    Join.Side side = join.sides().get(tag.side());
+    List<Leaf> key = new ArrayList<>();
+    for (Leaf leaf : side.key()) {
+      Schema.Field field = leaf.field().withNullable(join.isNullableKey(key.size()));
+      key.add(new Leaf(leaf.index(), leaf.name(), leaf.path(), field));
+    }
+    List<Leaf> fields = storedFields.get(tag.side());
+    SchemaCoder<?> coder = (SchemaCoder<?>) side.input().type().coder();
+    Codec keys = new LeavesCodec(coder, key);
+    Codec values = new LeavesCodec(coder, fields);
+    RowChannel channel =
+        new RowChannel(grouping, input, RowChannel.Form.ELEMENTS, RowChannel.Use.COMPUTED);
+    lowering.graph.addCompiledWrite(
+        Placement.compiled(join.name(), "writes rows"),
+        encodings -> {
+          RowFormat format =
+              new RowFormat(keys, values, encodings.formatOf(channel, values).spans());
+          return new RowSink(format, tag).to(grouping.id);
+        },
+        input,
+        grouping);
+    grouping.declareStateFormatLazily(encodings -> join.formatOf(tag.side(), fields));
   }
 
   private static Expression tagOf(int side, boolean withTimestamp) {
@@ -185,7 +228,7 @@ final class JoinLowering {
     }
     Expression timestamp =
         Expressions.cast(Expressions.call(Function.TIMESTAMP, DATETIME), INT64, false);
-    Expression factor = Expressions.integer(INT64, TAG_TIMESTAMP_FACTOR);
+    Expression factor = Expressions.integer(INT64, JoinSideTag.TIMESTAMP_FACTOR);
     return Expressions.call(
         Function.ADD, INT64, Expressions.call(Function.MULTIPLY, INT64, timestamp, factor), number);
   }

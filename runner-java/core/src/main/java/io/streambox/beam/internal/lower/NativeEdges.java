@@ -56,6 +56,10 @@ final class NativeEdges {
     branches.put(edge.id(), List.of(branch));
   }
 
+  boolean isInEngine(Edge edge) {
+    return branches.containsKey(edge.id());
+  }
+
   /**
    * Makes an operator's output by applying {@code extension} to every branch of its inputs. {@code
    * detail} is what EXPLAIN says of the operator.

@@ -10,6 +10,7 @@ import io.streambox.beam.internal.step.StepFactory;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The end of a stage, which encodes elements into bundles of rows for one node of the plan.
@@ -28,10 +29,20 @@ public final class RowSink {
   private static final int BUDGET_DIVISOR = 32;
 
   private final RowFormat format;
+  private final @Nullable JoinSideTag tag;
   private final ClassCopy<Receiver> stepClass = Receiver.copyOf(WriteRowsStep.class);
 
   public RowSink(RowFormat format) {
+    this(format, /* tag= */ null);
+  }
+
+  /**
+   * With a tag, this writes one side of a join. The format's codecs of keys and of values are then
+   * both given the whole element, and each value starts with the tag.
+   */
+  public RowSink(RowFormat format, @Nullable JoinSideTag tag) {
     this.format = format;
+    this.tag = tag;
   }
 
   /**
@@ -106,6 +117,6 @@ public final class RowSink {
         };
     BundleWriter bundles =
         new BundleWriter(target, format.spans(), (int) Math.min(share, MAX_SLAB_BYTES));
-    return new Writer(stepClass.newInstance(context, format, bundles), bundles);
+    return new Writer(stepClass.newInstance(context, format, tag, bundles), bundles);
   }
 }

@@ -22,8 +22,11 @@ import org.jspecify.annotations.Nullable;
 final class WriteRowsStep implements Receiver {
   private final StepContext context;
 
-  /** Null if the rows have no keys. Otherwise the elements are KVs. */
+  /** Null if the rows have no keys. Otherwise the elements are KVs, unless there is a tag. */
   private final @Nullable Codec keys;
+
+  /** Set for a side of a join. Both codecs then take their fields from the whole element. */
+  private final @Nullable JoinSideTag tag;
 
   private final Codec values;
   private final SpanCodec spans;
@@ -33,9 +36,11 @@ final class WriteRowsStep implements Receiver {
 
   private @Nullable Metadata currentMetadata;
 
-  WriteRowsStep(StepContext context, RowFormat format, BundleWriter writer) {
+  WriteRowsStep(
+      StepContext context, RowFormat format, @Nullable JoinSideTag tag, BundleWriter writer) {
     this.context = context;
     this.keys = format.keys();
+    this.tag = tag;
     this.values = format.values();
     this.spans = format.spans();
     this.writer = writer;
@@ -48,6 +53,9 @@ final class WriteRowsStep implements Receiver {
     try {
       if (keys == null) {
         values.encode(element, value);
+      } else if (tag != null) {
+        keys.encode(element, key);
+        values.encodeAfter(tag.wordAt(timestamp), element, value);
       } else {
         KV<?, ?> pair = (KV<?, ?>) Codec.notNull(element, "KV");
         keys.encode(pair.getKey(), key);
