@@ -15,8 +15,8 @@ class ColumnCache {
 
   void clear() { first_valid_branch_ = branch_ + 1; }
 
-  // A branch starts with all the batch's rows, and its steps only ever drop some. So a column that
-  // has been made for all the remaining rows serves the rest of the branch without any check.
+  // A branch starts with some of the batch's rows, and its steps only ever drop some. So a column
+  // that has been made for all the remaining rows serves the rest of the branch without any check.
   void begin_branch(size_t rows) {
     ++branch_;
     remaining_rows_ = rows;

@@ -27,7 +27,8 @@ struct EvaluationContext {
 // An expression that has been checked, and is ready to run over batches. Immutable, and shared by
 // all threads.
 //
-// In both methods `rows` is not empty, and no row outside it can cause an EvaluationError.
+// In both methods `rows` is not empty, and no row outside it can cause an EvaluationError. Both may
+// throw BatchTooLarge, so a caller must evaluate all that it needs before it writes any row.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;

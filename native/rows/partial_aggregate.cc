@@ -11,6 +11,7 @@
 #include "record/number_order.h"
 #include "record/resident_key.h"
 #include "rows/dictionary_groups.h"
+#include "rows/text_limit.h"
 
 namespace streambox {
 namespace {
@@ -288,11 +289,16 @@ uint64_t* const* PartialAggregator::find_states(const EvaluationContext& context
     const RowPacker::Fields fields = packer.evaluate(context, rows);
     auto* const words = arena.allocate<uint64_t>(rows.extent());
     auto* const ends = arena.allocate<char*>(rows.extent());
+    const TextLimit limit(arena);
     for (const size_t row : rows) {
       const size_t size = fields.row_bytes(row);
       words[row] = 0;
-      ends[row] = size <= Row::kInlineBytes ? reinterpret_cast<char*>(&words[row])
-                                            : arena.allocate_text(size);
+      if (size <= Row::kInlineBytes) {
+        ends[row] = reinterpret_cast<char*>(&words[row]);
+      } else {
+        limit.check();
+        ends[row] = arena.allocate_text(size);
+      }
     }
     fields.write(rows, ends);
     find_each([&fields, words, ends](size_t row) {

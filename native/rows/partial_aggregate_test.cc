@@ -90,6 +90,25 @@ TEST_F(PartialAggregates, FoldsEachKindOfKey) {
   EXPECT_EQ(check(rows(3000, 20)), 19);
 }
 
+// A copy of the text for each row of a batch would not fit in the budget.
+TEST_F(PartialAggregates, FoldsEachRowOnceIfItsTextIsVeryLong) {
+  const Expression prefix = string(std::string(100'000, 'p'));
+  const std::vector<Element> input = rows(1024, 20);
+  const auto count_by_key = [&] {
+    std::vector<std::string> counts;
+    for (const Element& result : group(run_branch(input, /*folds=*/true))) {
+      counts.push_back(result.value.substr(0, sizeof(int64_t)));
+    }
+    return counts;
+  };
+  branch_.steps.clear();
+  branch_.key = {prefix};
+  EXPECT_THAT(count_by_key(), testing::ElementsAre(word(1024)));
+  branch_.key = {};
+  branch_.value[0] = call(Function::kConcat, FieldType::kString, {prefix, branch_.value[0]});
+  EXPECT_THAT(count_by_key(), testing::ElementsAre(word(1024)));
+}
+
 TEST_F(PartialAggregates, KeepsTheSlicesOfWindowsApart) {
   branch_.key = {branch_.value[1]};
   branch_.windows = {WindowingSpec::Kind::kFixed, WindowAssigner(1500, 1500, 0)};

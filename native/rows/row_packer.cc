@@ -5,6 +5,7 @@
 
 #include "record/copy_field.h"
 #include "record/number_order.h"
+#include "rows/text_limit.h"
 
 namespace streambox {
 namespace {
@@ -198,7 +199,9 @@ const std::string_view* RowPacker::pack(const EvaluationContext& context, Select
   }
   auto* const packed = context.arena.allocate<std::string_view>(rows.extent());
   auto* const cursors = context.arena.allocate<char*>(rows.extent());
+  const TextLimit limit(context.arena);
   for (const size_t row : rows) {
+    limit.check();
     cursors[row] = context.arena.allocate_text(fields.row_bytes(row));
     packed[row] = {cursors[row], fields.row_bytes(row)};
   }

@@ -6,6 +6,7 @@
 #include "record/resident_key.h"
 #include "rows/look_up.h"
 #include "rows/packed_input.h"
+#include "rows/text_limit.h"
 
 namespace streambox {
 namespace {
@@ -146,19 +147,37 @@ void RowRunner::add(const BundleSlice& bundle_slice) {
 
 void RowRunner::add(ColumnBatch& batch) {
   const EvaluationContext context{batch, arena_, cache_};
+  const Selection all = Selection::first(batch.size());
+  clear_scratch();
   for (size_t index = 0; index < outputs_.size(); ++index) {
-    if (index == 0 || arena_.used_bytes() > kMaxSharedScratchBytes) {
-      arena_.reset();
-      cache_.clear();
+    for (size_t done = 0, part_rows = all.size(); done < all.size();) {
+      if (done > 0 || arena_.used_bytes() > kMaxSharedScratchBytes) clear_scratch();
+      const Selection part = all.slice(done, std::min(part_rows, all.size() - done));
+      try {
+        run_branch(index, context, part);
+        done += part.size();
+      } catch (const BatchTooLarge&) {
+        // The branch has not yet written or folded any of these rows.
+        clear_scratch();
+        part_rows = (part.size() + 3) / 4;
+      }
     }
-    const RowProgram::Branch& branch = program_.branches_[index];
-    const Selection rows = run_steps(branch, context);
-    if (rows.empty()) continue;
-    try {
-      write(branch, context, rows, outputs_[index]);
-    } catch (const EvaluationError& error) {
-      fail_step(branch.consumer, error);
-    }
+  }
+}
+
+void RowRunner::clear_scratch() {
+  arena_.reset();
+  cache_.clear();
+}
+
+void RowRunner::run_branch(size_t index, const EvaluationContext& context, Selection rows) {
+  const RowProgram::Branch& branch = program_.branches_[index];
+  rows = run_steps(branch, context, rows);
+  if (rows.empty()) return;
+  try {
+    write(branch, context, rows, outputs_[index]);
+  } catch (const EvaluationError& error) {
+    fail_step(branch.consumer, error);
   }
 }
 
@@ -179,8 +198,8 @@ void RowRunner::write(const RowProgram::Branch& branch, const EvaluationContext&
   branch.materializer.write(context, rows, output.writer);
 }
 
-Selection RowRunner::run_steps(const RowProgram::Branch& branch, const EvaluationContext& context) {
-  Selection rows = Selection::first(context.batch.size());
+Selection RowRunner::run_steps(const RowProgram::Branch& branch, const EvaluationContext& context,
+                               Selection rows) {
   cache_.begin_branch(rows.size());
   for (const auto& [step, name] : branch.steps) {
     try {

@@ -83,8 +83,11 @@ class RowRunner {
     std::shared_ptr<const ResidentKeyFilter> key_filter;
   };
 
-  // Returns the rows that pass all the branch's steps.
-  Selection run_steps(const RowProgram::Branch& branch, const EvaluationContext& context);
+  void clear_scratch();
+  void run_branch(size_t index, const EvaluationContext& context, Selection rows);
+  // Returns those of `rows` that pass all the branch's steps.
+  Selection run_steps(const RowProgram::Branch& branch, const EvaluationContext& context,
+                      Selection rows);
   void write(const RowProgram::Branch& branch, const EvaluationContext& context, Selection rows,
              Output& output) const;
 

@@ -174,6 +174,24 @@ TEST_F(Rows, GroupsAreSummarisedWithoutTheirNulls) {
   EXPECT_EQ(paged.at(0).value, some(word(-2)) + some(word(9)) + word(3) + word(2));
 }
 
+// A copy of the text for each row of a batch would not fit in the budget.
+TEST_F(Rows, ABatchThatMakesVeryLongTextIsRunInParts) {
+  constexpr int64_t kPrefixLength = 100'000;
+  const Field name = field(FieldType::kString);
+  const Expression longer = call(Function::kConcat, name.type,
+                                 {string(std::string(kPrefixLength, 'p')), column(0, name)});
+  plan.values = {{name}};
+  plan.branches = {{.value = {call(Function::kCast, FieldType::kInt64,
+                                   {call(Function::kCharLength, FieldType::kInt32, {longer})})}}};
+  std::vector<std::string> names;
+  std::vector<std::string> lengths;
+  for (size_t row = 0; row < kMaxBatchRows; ++row) {
+    names.push_back(text(std::string(row % 5, 'n')));
+    lengths.push_back(word(kPrefixLength + static_cast<int64_t>(row % 5)));
+  }
+  EXPECT_EQ(values_from(names), lengths);
+}
+
 TEST_F(Rows, WhatDoesNotFitItsSchemaIsRefused) {
   plan.values = {{field(FieldType::kString)}};
   plan.branches = {{.value = {column(0, plan.values.fields[0])}}};

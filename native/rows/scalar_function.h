@@ -6,6 +6,7 @@
 
 #include "rows/function_table.h"
 #include "rows/simd.h"
+#include "rows/text_limit.h"
 
 // Makes an evaluator from a kernel, which is a function of one row's values. The result is null if
 // any argument is. Result and Arguments are each int64_t, double or std::string_view. For example:
@@ -76,7 +77,11 @@ class ScalarFunction final : public Evaluator {
 
   void run(Selection rows, ScratchArena& arena, ColumnBuilder<Result>& result,
            const Arguments*... values) const {
-    for (const size_t row : rows) result.set(row, apply(kernel_, arena, values[row]...));
+    [[maybe_unused]] const TextLimit limit(arena);
+    for (const size_t row : rows) {
+      if constexpr (std::is_same_v<Result, std::string_view>) limit.check();
+      result.set(row, apply(kernel_, arena, values[row]...));
+    }
   }
 
   void run_total(Selection rows, Result* results, const Arguments*... values) const {
