@@ -7,6 +7,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "kpa/simd.h"
 #include "operators/aggregates.h"
 #include "record/number_order.h"
 #include "record/string_order.h"
@@ -283,36 +284,50 @@ class ExactDoubleSum final : public Accumulator {
     return true;
   }
 
-  // Adds values that all have one state. They are first summed in several independent lanes, which
-  // the compiler turns into vector instructions. Returns false, and changes nothing, if there are
-  // too few values for that to pay or if a lane's two doubles cannot hold its sum exactly.
-  bool try_add_in_lanes(const ArgumentValues& values, Blobs& blobs) const {
-    constexpr size_t kLanes = 4;
-    const size_t count = values.states.size();
-    if (count < 8 * kLanes) return false;
-    std::array<double, kLanes> highs{};
-    std::array<double, kLanes> lows{};
-    std::array<uint64_t, kLanes> lost_bits{};
-    size_t next = 0;
-    for (; next + kLanes <= count; next += kLanes) {
+  // Independent sums, which vector instructions can add to together.
+  static constexpr size_t kLanes = 4;
+  struct Lanes {
+    std::array<double, kLanes> highs;
+    std::array<double, kLanes> lows;
+    // These are all zeros if each lane's two doubles hold its sum exactly.
+    std::array<uint64_t, kLanes> lost_bits;
+  };
+
+  // `count` is a multiple of kLanes.
+  static Lanes sum_in_lanes(const uint64_t* numbers, size_t count) {
+    Lanes lanes{};
+    for (size_t next = 0; next < count; next += kLanes) {
+      // Left as a loop, this becomes one vector instruction for each operation.
+#pragma GCC unroll 1
       for (size_t lane = 0; lane < kLanes; ++lane) {
-        const Doubles first =
-            two_sum(highs[lane], load_state<double>(&values.numbers[next + lane]));
-        const Doubles second = two_sum(lows[lane], first.low);
-        highs[lane] = first.high;
-        lows[lane] = second.high;
-        lost_bits[lane] |= std::bit_cast<uint64_t>(second.low);
+        const Doubles first = two_sum(lanes.highs[lane], load_state<double>(&numbers[next + lane]));
+        const Doubles second = two_sum(lanes.lows[lane], first.low);
+        lanes.highs[lane] = first.high;
+        lanes.lows[lane] = second.high;
+        lanes.lost_bits[lane] |= std::bit_cast<uint64_t>(second.low);
       }
     }
-    if (lost_bits != std::array<uint64_t, kLanes>{}) return false;
+    return lanes;
+  }
+
+  // Adds values that all have one state. Returns false, and changes nothing, if they are too few
+  // for lanes to pay or if some lane's sum is not exact.
+  bool try_add_in_lanes(const ArgumentValues& values, Blobs& blobs) const {
+    const size_t count = values.states.size();
+    if (count < 8 * kLanes) return false;
+    const size_t in_lanes = count - count % kLanes;
+    Lanes lanes{};
+    run_vectorized(
+        [&lanes, in_lanes, numbers = values.numbers] { lanes = sum_in_lanes(numbers, in_lanes); });
+    if (lanes.lost_bits != std::array<uint64_t, kLanes>{}) return false;
     uint64_t* const state = values.states[0];
     auto sum = load_state<Doubles>(state + offset_);
     const auto add = [&](double number) {
       if (!try_add(sum, number)) add_to_blob(number, state, blobs);
     };
-    std::ranges::for_each(highs, add);
-    std::ranges::for_each(lows, add);
-    for (; next < count; ++next) add(load_state<double>(&values.numbers[next]));
+    std::ranges::for_each(lanes.highs, add);
+    std::ranges::for_each(lanes.lows, add);
+    for (size_t i = in_lanes; i < count; ++i) add(load_state<double>(&values.numbers[i]));
     store_state(state + offset_, sum);
     return true;
   }

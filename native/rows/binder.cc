@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kpa/simd.h"
 #include "rows/column_cache.h"
 #include "rows/function_table.h"
 #include "rows/integer_range.h"
-#include "rows/simd.h"
 
 namespace streambox {
 namespace {

@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
+#include "kpa/simd.h"
 #include "rows/function_table.h"
 #include "rows/predicate.h"
-#include "rows/simd.h"
 
 namespace streambox {
 namespace {

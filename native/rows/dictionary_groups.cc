@@ -1,20 +1,22 @@
 #include "rows/dictionary_groups.h"
 
-#include <array>
 #include <cstring>
 
-#include "rows/simd.h"
+#include "kpa/simd.h"
 
 namespace streambox {
 namespace {
 
 // Work that is done once for each group costs about as much as this many rows do.
 constexpr size_t kMinRowsPerCombination = 32;
-constexpr size_t kMaxCombinations = kMaxBatchRows / kMinRowsPerCombination;
+constexpr uint8_t kNotSelected = 0xff;
+static_assert(kMaxBatchRows / kMinRowsPerCombination <= kNotSelected);
 
-// Numbers each row's combination of codes, as if the codes were its digits.
-const uint8_t* combine_codes(std::span<const ColumnVector> columns, size_t extent,
+// Numbers each row's combination of codes, as if the codes were its digits. A row that is not
+// selected gets kNotSelected.
+const uint8_t* combine_codes(std::span<const ColumnVector> columns, Selection rows,
                              ScratchArena& arena) {
+  const size_t extent = rows.extent();
   auto* const combinations = arena.allocate<uint8_t>(extent);
   std::memset(combinations, 0, extent);
   for (const ColumnVector& column : columns) {
@@ -26,7 +28,11 @@ const uint8_t* combine_codes(std::span<const ColumnVector> columns, size_t exten
       }
     });
   }
-  return combinations;
+  if (rows.is_dense()) return combinations;
+  auto* const selected = arena.allocate<uint8_t>(extent);
+  std::memset(selected, kNotSelected, extent);
+  for (const size_t row : rows) selected[row] = combinations[row];
+  return selected;
 }
 
 }  // namespace
@@ -39,19 +45,17 @@ std::span<const Selection> group_by_dictionary(std::span<const ColumnVector> col
     count *= column.dictionary->size;
     if (count * kMinRowsPerCombination > rows.size()) return {};
   }
-  const uint8_t* const combinations = combine_codes(columns, rows.extent(), arena);
-  std::array<RowIndex*, kMaxCombinations> starts{};
-  for (size_t index = 0; index < count; ++index) {
-    starts[index] = arena.allocate<RowIndex>(rows.size());
-  }
-  std::array<RowIndex*, kMaxCombinations> ends = starts;
-  for (const RowIndex row : rows) *ends[combinations[row]]++ = row;
-
+  const uint8_t* const combinations = combine_codes(columns, rows, arena);
+  auto* const flags = arena.allocate<uint8_t>(rows.extent());
   auto* const groups = arena.allocate<Selection>(count);
   size_t group_count = 0;
-  for (size_t index = 0; index < count; ++index) {
-    const size_t size = ends[index] - starts[index];
-    if (size > 0) groups[group_count++] = {starts[index], size};
+  for (size_t combination = 0; combination < count; ++combination) {
+    run_vectorized([=, extent = rows.extent(), wanted = static_cast<uint8_t>(combination)] {
+      uint8_t* __restrict const out = flags;
+      for (size_t row = 0; row < extent; ++row) out[row] = combinations[row] == wanted;
+    });
+    const Selection group = Selection::of_flags(flags, rows.extent(), arena);
+    if (!group.empty()) groups[group_count++] = group;
   }
   return {groups, group_count};
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 
-#include "rows/simd.h"
+#include "kpa/simd.h"
 #include "rows/wtf8.h"
 #include "scan/chunk_reader.h"
 #include "scan/utf8.h"
