@@ -21,6 +21,12 @@ size_t class_of(size_t bytes) {
   return bytes <= class_bytes(power_class - 1) ? power_class - 1 : power_class;
 }
 
+size_t thread_number() {
+  static std::atomic<size_t> thread_count = 0;
+  thread_local const size_t number = thread_count++;
+  return number;
+}
+
 }  // namespace
 
 size_t SizeClassPool::slab_bytes(size_t bytes) { return class_bytes(class_of(bytes)); }
@@ -33,23 +39,31 @@ SizeClassPool::~SizeClassPool() {
 }
 
 std::byte* SizeClassPool::take_cached(size_t bytes) {
-  FreeList& list = free_lists_[class_of(bytes)];
-  const std::lock_guard lock(list.mutex);
-  std::byte* const block = list.head;
-  if (block != nullptr) {
+  auto& lists = free_lists_[class_of(bytes)];
+  const size_t own = thread_number();
+  for (size_t stripe = own; stripe < own + kStripes; ++stripe) {
+    FreeList& list = lists[stripe % kStripes];
+    if (list.head.load(std::memory_order_relaxed) == nullptr) continue;
+    const std::lock_guard lock(list.mutex);
+    std::byte* const block = list.head.load(std::memory_order_relaxed);
+    if (block == nullptr) continue;
     unpoison(block, bytes);
-    std::memcpy(&list.head, block, sizeof list.head);
+    std::byte* next = nullptr;
+    std::memcpy(&next, block, sizeof next);
+    list.head.store(next, std::memory_order_relaxed);
     cached_bytes_ -= bytes;
+    return block;
   }
-  return block;
+  return nullptr;
 }
 
 void SizeClassPool::cache(std::byte* block, size_t bytes) noexcept {
-  FreeList& list = free_lists_[class_of(bytes)];
+  FreeList& list = free_lists_[class_of(bytes)][thread_number() % kStripes];
   const std::lock_guard lock(list.mutex);
-  std::memcpy(block, &list.head, sizeof list.head);
+  std::byte* const next = list.head.load(std::memory_order_relaxed);
+  std::memcpy(block, &next, sizeof next);
   poison(block, bytes);
-  list.head = block;
+  list.head.store(block, std::memory_order_relaxed);
   cached_bytes_ += bytes;
 }
 

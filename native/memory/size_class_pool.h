@@ -9,8 +9,10 @@
 namespace streambox {
 
 // Allocates the slabs of one memory tier on one NUMA node. Slabs come in size classes (powers of
-// two and the midpoints between them), and freed slabs are cached for reuse. Thread-safe, with a
-// lock for each class. Borrows the tier.
+// two and the midpoints between them), and freed slabs are cached for reuse. A thread takes the
+// slabs that it freed itself first. They are likely to be in its own core's cache, whereas to write
+// another's it must take each cache line from that core. Thread-safe, with a lock for each free
+// list. Borrows the tier.
 class SizeClassPool {
  public:
   static constexpr size_t kMinSlabBytes = 128;
@@ -40,11 +42,17 @@ class SizeClassPool {
   // Free blocks are chained through their first word, so freeing never allocates.
   struct alignas(kCacheLineBytes) FreeList {
     std::mutex mutex;
-    std::byte* head = nullptr;
+    // It changes only under the lock, and is atomic so that an empty list can be skipped without.
+    std::atomic<std::byte*> head = nullptr;
   };
 
-  // One list for each size class. These classes reach past the largest possible budget.
-  std::array<FreeList, 112> free_lists_;
+  // These classes reach past the largest possible budget.
+  static constexpr size_t kSizeClasses = 112;
+  // Threads are dealt to the stripes in turn. With more stripes, a thread that frees nothing would
+  // have more lists to search.
+  static constexpr size_t kStripes = 16;
+
+  std::array<std::array<FreeList, kStripes>, kSizeClasses> free_lists_;
   const size_t node_;
   HugePageArena huge_page_arena_;
   std::atomic<size_t> cached_bytes_ = 0;

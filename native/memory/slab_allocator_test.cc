@@ -46,6 +46,25 @@ TEST(SlabAllocator, ReusesAFreedSlab) {
   EXPECT_EQ(allocator.allocate(4000).data(), first);
 }
 
+TEST(SlabAllocator, AThreadReusesItsOwnSlabsBeforeAnothers) {
+  SlabAllocator allocator(dram_tier(), 1 << 20);
+  Slab own = allocator.allocate(4096);
+  Slab others = allocator.allocate(4096);
+  const std::vector<std::byte*> expected = {own.data(), others.data()};
+  own = Slab();
+  // Threads share free lists in turn, so of two new threads at least one has a list of its own.
+  bool takes_own_first = false;
+  for (int attempt = 0; attempt < 2 && !takes_own_first; ++attempt) {
+    std::thread([&others] { others = Slab(); }).join();
+    own = allocator.allocate(4096);
+    others = allocator.allocate(4096);
+    takes_own_first = own.data() == expected[0] && others.data() == expected[1];
+    if (!takes_own_first) std::swap(own, others);
+    own = Slab();
+  }
+  EXPECT_TRUE(takes_own_first);
+}
+
 TEST(SlabAllocator, RefusesPastTheBudgetAndRecovers) {
   SlabAllocator allocator(dram_tier(), 8192);
   Slab held = allocator.allocate(8192);
