@@ -122,17 +122,26 @@ const Task* Scheduler::claim_spill(bool nested) {
   return &start(job_.nodes[*node].spillable->claim_spill(context_for(*node, nested)));
 }
 
-// Claims the ingest of a bundle for the producer's own thread, which still has the bundle in cache,
-// if no idle thread would take it.
+// Claims the native task that consumes a bundle for the producer's own thread, which still has the
+// bundle in cache, if no idle thread would take it.
 const Task* Scheduler::claim_inline_ingest(NodeId producer, uint32_t port) {
   job_.mutex.assume_held();
   if (!job_.memory_governor.admits_heavy_task()) return nullptr;
   const uint32_t threads = job_.plan.threads;
   const size_t idle_threads = threads - std::min(job_.running.busy_threads(), threads);
+  // Row plans do not nest, since each keeps its memory and its stack while the next one runs.
+  const bool runs_row_plans = idle_threads == 0 && !job_.plan.nodes[producer].is_row_plan();
   for (const Topology::Edge& edge : job_.topology.consumers(producer, port)) {
     GroupingNode* const grouping = job_.nodes[edge.consumer].grouping;
-    if (grouping == nullptr || grouping->backlog() <= idle_threads) continue;
-    return &start(grouping->claim_ingest(context_for(edge.consumer, /*nested=*/true)));
+    if (grouping != nullptr && grouping->backlog() > idle_threads) {
+      return &start(grouping->claim_ingest(context_for(edge.consumer, /*nested=*/true)));
+    }
+    // A join or a scan may make so much that it must wait for back pressure and for snapshots.
+    const NodeSpec& consumer = job_.plan.nodes[edge.consumer];
+    if (runs_row_plans && consumer.is_row_plan() && !consumer.expands_rows() &&
+        job_.policy().admits(edge.consumer)) {
+      return claim_from(edge.consumer, /*nested=*/true);
+    }
   }
   return nullptr;
 }

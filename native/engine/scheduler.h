@@ -29,8 +29,9 @@ class Scheduler {
   // A spill, if memory is short. `nested` says that it will run inside the calling thread's own
   // task.
   const Task* claim_spill(bool nested);
-  // A task that adds to a grouping what the producer has just emitted to an output port, if no idle
-  // thread would take it. The producer's thread then runs it while the bundle is still in cache.
+  // A task in which a grouping or a row plan takes what the producer has just emitted to an output
+  // port, if no idle thread would. The producer's thread runs it while the bundle is still in
+  // cache.
   const Task* claim_inline_ingest(NodeId producer, uint32_t port);
 
   // Takes a task that has done its work out of the running tasks, and hands it to the caller.

@@ -9,6 +9,7 @@
 
 #include "engine/test_engine.h"
 #include "record/resident_key.h"
+#include "rows/testing/expressions.h"
 
 namespace streambox {
 namespace {
@@ -217,6 +218,17 @@ TEST_F(Scheduling, AnEmitIngestsItsBundleWhenNoOtherThreadIsFree) {
   emit(claim_read(), {one(0)});
   // Rows are found to be late as they are ingested, so the count shows that emit() has done that.
   EXPECT_EQ(engine->monitor().late_rows(1), 1);
+}
+
+TEST_F(Scheduling, AnEmitRunsARowPlanOnlyWhenNoOtherThreadIsFree) {
+  const Schema number{{streambox::Field{"number", FieldType::kInt64}}};
+  const RowPlan copy{.values = number, .branches = {{.value = {rows_testing::column(0)}}}};
+  for (const uint32_t threads : {1, 2}) {
+    start({source(), {"copy", {{0, 0}}, StageSpec{.rows = copy}}, stage(1)}, threads);
+    split({1});
+    emit(claim_read(), {one(0, /*key=*/"")});
+    EXPECT_EQ(engine->claim().task->kind, threads == 1 ? kProcess : kRunRows);
+  }
 }
 
 TEST_F(Scheduling, TheSplitFurthestBehindIsReadFirst) {
