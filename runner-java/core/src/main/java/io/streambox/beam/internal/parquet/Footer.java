@@ -17,7 +17,8 @@ record Footer(long fileBytes, List<RowGroup> rowGroups, @Nullable String whyNotD
    *
    * @param firstRow the number of its first row in the file
    * @param chunks for each of the scan's columns, its chunk, or nothing if the file lacks the
-   *     column and all its values are null. The list is empty unless the file is decodable.
+   *     column and all its values are null. The list is empty if the file is not decodable, or the
+   *     group has no rows.
    */
   record RowGroup(long firstRow, long rows, List<Optional<ColumnChunk>> chunks) {
     long endRow() {

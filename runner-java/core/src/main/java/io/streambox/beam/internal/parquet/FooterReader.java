@@ -94,7 +94,9 @@ final class FooterReader {
       List<Leaf> columns,
       List<Optional<PrimitiveType>> stored,
       long fileBytes) {
-    require(group.getRowCount() > 0, "it has an empty row group");
+    if (group.getRowCount() == 0) {
+      return List.of();
+    }
     List<Optional<Footer.ColumnChunk>> chunks = new ArrayList<>();
     for (Leaf field : columns) {
       chunks.add(stored.get(chunks.size()).map(type -> chunkOf(group, field, type, fileBytes)));
@@ -177,6 +179,12 @@ final class FooterReader {
 
   /** A file that Beam has opened, as Parquet's library reads it. */
   private record ChannelFile(SeekableByteChannel channel) implements InputFile {
+    /** Parquet's errors quote this. */
+    @Override
+    public String toString() {
+      return "the file";
+    }
+
     @Override
     public long getLength() throws IOException {
       return channel.size();

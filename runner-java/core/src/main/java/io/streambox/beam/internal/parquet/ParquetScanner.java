@@ -14,6 +14,7 @@ import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.LeavesCodec;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.StepFailure;
 import java.io.IOException;
 import java.math.RoundingMode;
 import java.nio.channels.SeekableByteChannel;
@@ -135,11 +136,20 @@ public final class ParquetScanner {
       throw new IOException(split.file() + " has changed since the job began to read it");
     }
     if (!footer.isDecodable()) {
-      readWithBeam(split, footer, ranges);
+      try {
+        readWithBeam(split, footer, ranges);
+      } catch (StepFailure downstream) {
+        throw downstream;
+      } catch (IOException | RuntimeException e) {
+        throw new IOException(
+            "Could not read %s. It was left to Beam's reader, since %s"
+                .formatted(split.file(), footer.whyNotDecodable()),
+            e);
+      }
       return;
     }
     for (Footer.RowGroup group : footer.rowGroups()) {
-      if (overlaps(group, split) && filterFor(group).mayPassAny(branches)) {
+      if (group.rows() > 0 && overlaps(group, split) && filterFor(group).mayPassAny(branches)) {
         scanRowGroup(split, group, ranges);
       }
     }
