@@ -88,7 +88,7 @@ public class SqlPlanningTest {
   @Test
   public void aHarnessRunsTheExpansion() {
     Runs.Run<Row> run = run(SqlPlanningTest::query, Runs.FN_API).assertUserCodeRan("fnapi");
-    assertFalse(run.plan(), run.plan().contains("Query/Calc"));
+    assertFalse(run.plan(), run.plan().contains("native    Query/Calc"));
   }
 
   /** Keeps its input for a reader outside the query, as Beam's SQL schema transform does. */

@@ -162,9 +162,9 @@ public class SqlExpressionsTest {
               return rows.apply("Other", SqlTransform.query(select("int0 + 1")));
             });
     run.assertPlanHasStep("native", "Other/Calc1", "");
-    run.assertPlanHasStep("compiled", "Caught/BeamCalcRel", "its errors go to a transform");
+    run.assertPlanHasStep("compiled", "Caught/Calc1/", "its errors go to a transform");
     for (int i = 0; i < reasons.size(); i++) {
-      run.assertPlanHasStep("compiled", "Query" + i + "/BeamCalcRel", reasons.get(i).getValue());
+      run.assertPlanHasStep("compiled", "Query" + i + "/Calc1/", reasons.get(i).getValue());
     }
   }
 

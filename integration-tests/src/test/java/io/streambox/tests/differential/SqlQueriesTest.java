@@ -42,7 +42,8 @@ public class SqlQueriesTest {
   private static final int MILLIS_BETWEEN_ROWS = 200;
 
   /** Matches a line of EXPLAIN for a step of Beam's own expansion of the query. */
-  private static final Pattern JAVA_STEP = Pattern.compile(" *compiled +Query/Beam\\w+Rel_.*");
+  private static final Pattern JAVA_STEP =
+      Pattern.compile(" *compiled +Query/[A-Za-z]+\\d+/(?!Default).*");
 
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Parameterized.Parameter public int seed;

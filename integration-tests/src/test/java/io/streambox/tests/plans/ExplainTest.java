@@ -15,9 +15,11 @@ import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.coders.AtomicCoder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.extensions.sql.SqlTransform;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.TextIO;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
 import org.apache.beam.sdk.state.ValueState;
@@ -226,5 +228,22 @@ public class ExplainTest {
     assertHasLine(explain(pipeline, FOLDED), " +compiled +Last -- .*is not a native aggregate.*");
     assertHasLine(
         explain(pipeline, FOLDED, GoldenPlan.FN_API), " +fnapi +Last -- .*streamboxStages=fnapi.*");
+  }
+
+  @Test
+  public void eachOperatorOfAQueryHasItsOwnLine() {
+    Schema schema = Schema.builder().addInt64Field("n").build();
+    List<String> plan =
+        explain(
+            p ->
+                p.apply(Create.empty(schema))
+                    .apply(
+                        "Query",
+                        SqlTransform.query(
+                            "SELECT LN(COUNT(*)) FROM PCOLLECTION WHERE n > 0 GROUP BY n")),
+            FOLDED);
+    assertHasLine(plan, " +native +Query/Calc1 -- tests n.*");
+    assertHasLine(plan, " +native +Query/Aggregate1 -- .*count.*");
+    assertHasLine(plan, " +compiled +Query/Calc2 -- not native, since .*LN.*");
   }
 }

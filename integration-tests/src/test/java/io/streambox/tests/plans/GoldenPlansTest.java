@@ -42,8 +42,7 @@ public class GoldenPlansTest {
     new GoldenPlan(FOLDER, tested.name())
         .add("auto", this::run)
         .add("fnapi", this::run, GoldenPlan.FN_API)
-        // Calcite numbers its operators with one counter for all the queries of a JVM.
-        .check(plan -> plan.replaceAll("Rel_\\d+", "Rel_N"));
+        .check();
   }
 
   private void run(String[] flags) {

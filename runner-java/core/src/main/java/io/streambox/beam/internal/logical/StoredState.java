@@ -42,11 +42,6 @@ public final class StoredState {
     return steps.stream().anyMatch(step -> step.startsWith(composite + "/"));
   }
 
-  /** Returns whether the snapshot has the node of this step and role. */
-  public boolean has(StateId id) {
-    return partsByStepAndRole.containsKey(List.of(id.step(), id.role().storedName()));
-  }
-
   /** Returns whether the snapshot holds the aggregate's state as its CombineFn's accumulators. */
   public boolean holdsAccumulatorsOf(Aggregate aggregate) {
     String step = aggregate.stateId().step();

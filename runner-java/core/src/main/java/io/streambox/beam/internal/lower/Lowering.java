@@ -12,6 +12,7 @@ import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.HarnessStep;
 import io.streambox.beam.internal.logical.HostStep;
 import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.NeededColumns;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.Recode;
@@ -54,7 +55,7 @@ public final class Lowering {
   private Lowering(
       LogicalPlan plan, HarnessTransforms harness, JobSettings settings, StoredState stored) {
     this.graph = new PhysicalGraph(stored);
-    this.nativeRows = new NativeEdges(graph, plan, stored);
+    this.nativeRows = new NativeEdges(graph, new NeededColumns(plan), stored);
     this.settings = settings;
     this.harness = harness;
     this.hasTestStream =

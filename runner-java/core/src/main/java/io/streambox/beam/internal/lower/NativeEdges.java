@@ -5,12 +5,9 @@ import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.PackedRowCodec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Join;
-import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.NeededColumns;
-import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.StateFormat;
-import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.proto.Expression;
 import io.streambox.beam.internal.proto.RowPlan;
@@ -39,16 +36,14 @@ final class NativeEdges {
   final NeededColumns needed;
 
   private final PhysicalGraph graph;
-  private final LogicalPlan plan;
   private final StoredState stored;
 
   /** The branches that lead to each such edge, by its id. An edge after a Flatten has several. */
   private final Map<String, List<OpenBranch>> branches = new HashMap<>();
 
-  NativeEdges(PhysicalGraph graph, LogicalPlan plan, StoredState stored) {
+  NativeEdges(PhysicalGraph graph, NeededColumns needed, StoredState stored) {
     this.stored = stored;
-    this.plan = plan;
-    this.needed = new NeededColumns(plan);
+    this.needed = needed;
     this.graph = graph;
   }
 
@@ -191,25 +186,11 @@ final class NativeEdges {
     if (open == null || graph.makes(edge)) {
       return;
     }
-    EngineNode node = addOutputQueue(edge);
+    EngineNode node = graph.addQueue(edge.name());
     write(edge, open, node, List.of(), OpenBranch::columns);
     Codec codec = new PackedRowCodec(Objects.requireNonNull(edge.schema()));
     graph.addCompiledReader(
         node, encodings -> RowInput.of(encodings.formatOf(packedRows(node, edge), codec)), edge);
-  }
-
-  /**
-   * A snapshot may hold rows in this queue, so it is named after their producer, unless the
-   * snapshot has it under the PCollection's name. For a query's results, that name depends on what
-   * else the JVM has planned.
-   */
-  private EngineNode addOutputQueue(Edge edge) {
-    if (stored.has(StateId.queue(edge.name()))) {
-      return graph.addQueue(edge.name());
-    }
-    Operator producer = plan.producerOf(edge);
-    int output = producer.outputs().stream().map(Edge::id).toList().indexOf(edge.id());
-    return graph.addQueue(producer.name() + ".output", output + 1);
   }
 
   /**

@@ -3,14 +3,17 @@ package io.streambox.beam.internal.beam.job;
 import io.streambox.beam.internal.beam.pipeline.Connectors;
 import io.streambox.beam.internal.beam.pipeline.LibraryTransforms;
 import io.streambox.beam.internal.beam.pipeline.Requirements;
+import io.streambox.beam.internal.beam.sql.RelNames;
 import io.streambox.beam.internal.beam.sql.SqlNodes;
 import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.util.construction.DefaultArtifactResolver;
@@ -57,10 +60,15 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
     Requirements.check(proto);
   }
 
-  /** Returns the unique names of the pipeline's transforms. */
+  /**
+   * Returns the unique names of the pipeline's transforms. SQL's have both Beam's name and ours.
+   */
   public List<String> stepNames() {
-    return proto.getComponents().getTransformsMap().values().stream()
+    return Stream.of(
+            proto.getComponents(), RelNames.applyTo(proto.getComponents(), StoredState.NONE))
+        .flatMap(components -> components.getTransformsMap().values().stream())
         .map(RunnerApi.PTransform::getUniqueName)
+        .distinct()
         .toList();
   }
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.beam.pipeline;
 
+import io.streambox.beam.internal.beam.sql.SqlNodes;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,7 +60,10 @@ public final class LibraryTransforms {
     return annotated.build();
   }
 
-  /** Returns the library's composites that have none of the user's inside. */
+  /**
+   * Returns the library's composites that have none of the user's inside, and no SQL. Each of a
+   * query's operators is folded by itself.
+   */
   static FoldedTransforms foldedIn(RunnerApi.Components components) {
     Map<Boolean, Set<String>> byIsParDo =
         components.getTransformsMap().values().stream()
@@ -67,7 +71,7 @@ public final class LibraryTransforms {
                 transform ->
                     transform.getSubtransformsCount() > 0
                         && isFromLibrary(transform)
-                        && !hasUsersComposite(transform, components))
+                        && !hasPartToShow(transform, components))
             .collect(
                 Collectors.partitioningBy(
                     transform -> typeOf(transform).equals(ParDo.SingleOutput.class.getName()),
@@ -80,20 +84,25 @@ public final class LibraryTransforms {
   private static boolean isFromLibrary(RunnerApi.PTransform transform) {
     String type = typeOf(transform);
     return type.isEmpty()
-        ? transform.getSpec().getUrn().startsWith("beam:transform:")
+        ? transform.getSpec().getUrn().startsWith("beam:transform:") || isSqlNode(transform)
         : LIBRARIES.stream().anyMatch(type::startsWith)
             && USER_CODE_IN_LIBRARIES.stream().noneMatch(type::startsWith);
   }
 
-  private static boolean hasUsersComposite(
+  private static boolean hasPartToShow(
       RunnerApi.PTransform transform, RunnerApi.Components components) {
     return transform.getSubtransformsList().stream()
         .map(components::getTransformsOrThrow)
         .filter(part -> part.getSubtransformsCount() > 0)
         .anyMatch(
             part ->
-                (!typeOf(part).isEmpty() && !isFromLibrary(part))
-                    || hasUsersComposite(part, components));
+                isSqlNode(part)
+                    || (!typeOf(part).isEmpty() && !isFromLibrary(part))
+                    || hasPartToShow(part, components));
+  }
+
+  private static boolean isSqlNode(RunnerApi.PTransform transform) {
+    return transform.getSpec().getUrn().equals(SqlNodes.URN);
   }
 
   /** Returns the name of the transform's class, or the empty string if that is not known. */

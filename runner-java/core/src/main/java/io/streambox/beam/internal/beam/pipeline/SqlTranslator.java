@@ -2,6 +2,7 @@ package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.beam.NotNativeException;
 import io.streambox.beam.internal.beam.sql.RelComposite;
+import io.streambox.beam.internal.beam.sql.RelNames;
 import io.streambox.beam.internal.beam.sql.SqlNodes;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
@@ -31,10 +32,11 @@ final class SqlTranslator implements TransformTranslator {
   public @Nullable List<Operator> translate(RunnerApi.PTransform transform, Translation translation)
       throws IOException {
     Components components = translation.components;
-    if (components.environmentOf(transform).usesHarness()) {
+    SqlNode node = SqlNode.parseFrom(transform.getSpec().getPayload().asReadOnlyByteBuffer());
+    if (node.getContentCase() == SqlNode.ContentCase.CONTENT_NOT_SET
+        || components.environmentOf(transform).usesHarness()) {
       return null;
     }
-    SqlNode node = SqlNode.parseFrom(transform.getSpec().getPayload().asReadOnlyByteBuffer());
     List<Edge> inputs =
         node.getInputTagsList().stream()
             .map(transform::getInputsOrThrow)
@@ -42,7 +44,7 @@ final class SqlTranslator implements TransformTranslator {
             .toList();
     RelComposite composite =
         new RelComposite(
-            SqlNodes.nameOf(node, transform.getUniqueName()),
+            RelNames.of(node, transform.getUniqueName()),
             inputs,
             components.onlyOutput(transform),
             translation.expansionOf(transform),

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.beam.pipeline;
 
+import io.streambox.beam.internal.beam.sql.RelNames;
 import io.streambox.beam.internal.files.TemporaryFolder;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
@@ -33,8 +34,8 @@ public record TranslatedPipeline(
       String defaultEnvironment,
       JobSettings settings,
       StoredState stored) {
-    Components components =
-        new Components(pipeline.getComponents(), defaultEnvironment, settings.forcesFnApi());
+    RunnerApi.Components named = RelNames.applyTo(pipeline.getComponents(), stored);
+    Components components = new Components(named, defaultEnvironment, settings.forcesFnApi());
     Translation translation = new Translation(components, settings, stored);
     List<Operator> operators = translation.translateRoots(pipeline.getRootTransformIdsList());
     LogicalPlan.Properties properties =
@@ -47,8 +48,6 @@ public record TranslatedPipeline(
         new LogicalPlan(operators, properties),
         new HarnessTransforms(components),
         translation.sinkFolders.all(),
-        settings.foldsExplanation()
-            ? LibraryTransforms.foldedIn(pipeline.getComponents())
-            : FoldedTransforms.NONE);
+        settings.foldsExplanation() ? LibraryTransforms.foldedIn(named) : FoldedTransforms.NONE);
   }
 }

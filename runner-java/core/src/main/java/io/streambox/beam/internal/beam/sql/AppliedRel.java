@@ -17,6 +17,10 @@ record AppliedRel(
    * theirs, and have copies of its fields instead.
    */
   Reflected node() {
+    return nodeOf(transform);
+  }
+
+  static Reflected nodeOf(Reflected transform) {
     // this$0 is the compiler's field for the node that encloses the transform's class.
     return transform.field(transform.hasField("this$0") ? "this$0" : "beamRelNode");
   }

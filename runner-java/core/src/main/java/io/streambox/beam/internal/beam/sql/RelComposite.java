@@ -11,10 +11,9 @@ import java.util.List;
 /**
  * A relational node's composite transform, as the planner finds it.
  *
- * @param name the name for the node's native operator, such as {@code Query/Calc2}. Unlike the
- *     composite's own name, it does not depend on what other queries the JVM has planned.
+ * @param name the name for the node's native operator, from {@link RelNames}
  * @param inputs the composite's inputs, in the order of the node's
- * @param expansion the operators for the composite's parts, which keep Beam's names
+ * @param expansion the operators for the composite's parts
  * @param stored describes the snapshot that the job will be restored from
  */
 public record RelComposite(

@@ -55,12 +55,6 @@ public final class SqlNodes {
     return described.build();
   }
 
-  /** Returns the name for the native operator of a node whose composite has this unique name. */
-  public static String nameOf(SqlNode node, String compositeName) {
-    String query = compositeName.substring(0, compositeName.lastIndexOf('/') + 1);
-    return query + node.getKind() + node.getPosition();
-  }
-
   /**
    * Returns the operators for a node that {@link #describe} has described.
    *
@@ -98,10 +92,9 @@ public final class SqlNodes {
               return;
             }
             SqlNode.Builder node = read(composite, name.group(2), name.group(3));
-            int earlier = kindsInQueries.add(name.group(1) + node.getKind(), 1);
-            if (node.hasSpec() || node.hasJavaReason()) {
-              nodes.put(composite.getFullName(), node.setPosition(earlier + 1).build());
-            }
+            String kind = node.getTable().isEmpty() ? node.getKind() : "/" + node.getTable();
+            int earlier = kindsInQueries.add(name.group(1) + kind, 1);
+            nodes.put(composite.getFullName(), node.setPosition(earlier + 1).build());
           }
         });
     return nodes;
@@ -116,7 +109,9 @@ public final class SqlNodes {
     composite.getInputs().keySet().forEach(tag -> node.addInputTags(tag.getId()));
     if (translator.isEmpty()) {
       // A node without inputs is a source, which is expected to be Java.
-      return node.getInputTagsCount() == 0 ? node : node.setJavaReason(noOperatorFor(shortName));
+      return node.getInputTagsCount() == 0
+          ? node.setTable(tableOf(composite))
+          : node.setJavaReason(noOperatorFor(shortName));
     }
     AppliedRel rel =
         new AppliedRel(
@@ -132,6 +127,16 @@ public final class SqlNodes {
     } catch (RuntimeException e) {
       // Beam can run the node, so a surprise in Calcite's plan must not fail the job.
       return node.setJavaReason("reading its plan failed with " + e);
+    }
+  }
+
+  /** Returns the name of the table that a source reads, or the empty string if it is not known. */
+  private static String tableOf(TransformHierarchy.Node source) {
+    try {
+      Reflected table = AppliedRel.nodeOf(new Reflected(source.getTransform())).call("getTable");
+      return Iterables.getLast(table.call("getQualifiedName").asList()).asString();
+    } catch (NotNativeException e) {
+      return "";
     }
   }
 
