@@ -10,6 +10,7 @@
 #include "engine/grouping_node.h"
 #include "engine/native_source_node.h"
 #include "engine/stage_node.h"
+#include "rows/evaluator.h"
 
 namespace streambox {
 namespace {
@@ -152,6 +153,9 @@ void Engine::run_native_part(const Task& task, const std::function<void(const Ta
       .key_filter = [&](uint32_t port) { return join_filter_after(job_, task.node, port); }};
   try {
     body(output);
+  } catch (const StepFailed& error) {
+    const MutexLock lock(job_.mutex);
+    job_.fail(error.what());
   } catch (const std::exception& error) {
     const MutexLock lock(job_.mutex);
     job_.fail((task.is_job_wide() ? "a snapshot" : "step '" + plan().nodes[task.node].name + "'") +
@@ -226,9 +230,9 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   }
   router_.route(OutputRouter::Producer::of(producer), port, BundleSlice(std::move(bundle)));
   for (;;) {
-    // This thread spills if memory is short, and ingests the bundle if no idle thread would.
+    // This thread spills if memory is short, and consumes the bundle if no idle thread would.
     const Task* nested = scheduler_.claim_spill(/*nested=*/true);
-    if (nested == nullptr) nested = scheduler_.claim_inline_ingest(producer.node, port);
+    if (nested == nullptr) nested = scheduler_.claim_inline_consumer(producer.node, port);
     if (nested == nullptr) break;
     const MutexUnlock unlock(job_.mutex);
     execute(*nested);

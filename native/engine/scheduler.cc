@@ -124,7 +124,7 @@ const Task* Scheduler::claim_spill(bool nested) {
 
 // Claims the native task that consumes a bundle for the producer's own thread, which still has the
 // bundle in cache, if no idle thread would take it.
-const Task* Scheduler::claim_inline_ingest(NodeId producer, uint32_t port) {
+const Task* Scheduler::claim_inline_consumer(NodeId producer, uint32_t port) {
   job_.mutex.assume_held();
   if (!job_.memory_governor.admits_heavy_task()) return nullptr;
   const uint32_t threads = job_.plan.threads;

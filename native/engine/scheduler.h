@@ -32,7 +32,7 @@ class Scheduler {
   // A task in which a grouping or a row plan takes what the producer has just emitted to an output
   // port, if no idle thread would. The producer's thread runs it while the bundle is still in
   // cache.
-  const Task* claim_inline_ingest(NodeId producer, uint32_t port);
+  const Task* claim_inline_consumer(NodeId producer, uint32_t port);
 
   // Takes a task that has done its work out of the running tasks, and hands it to the caller.
   std::unique_ptr<Task> remove(TaskId id);

@@ -238,7 +238,8 @@ Binder::Bound Binder::bind_call(const Expression& expression, const Expression::
 }
 
 void fail_step(const std::string& step, const EvaluationError& error) {
-  throw std::runtime_error(step.empty() ? error.what() : "in '" + step + "': " + error.what());
+  if (step.empty()) throw std::runtime_error(error.what());
+  throw StepFailed(step, error);
 }
 
 }  // namespace streambox

@@ -61,7 +61,7 @@ class Binder {
   Bound timestamp_;
 };
 
-// Throws std::runtime_error with the message of `error` and the name of the step that had it. The
+// Throws StepFailed, or std::runtime_error if the step that had the error has no name. The
 // steps that follow do not catch that, although it may be one of them that asked for the value.
 [[noreturn]] void fail_step(const std::string& step, const EvaluationError& error);
 

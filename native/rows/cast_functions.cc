@@ -16,7 +16,7 @@ class NotNullCast final : public Evaluator {
   ColumnVector evaluate(const EvaluationContext& context, Selection rows) const override {
     const ColumnVector column = value_->evaluate(context, rows);
     if (column.not_null(rows, context.arena).size() < rows.size()) {
-      throw EvaluationError("a value that is not nullable is null");
+      throw EvaluationError("it needs a value where a row has null");
     }
     return {column.data};
   }

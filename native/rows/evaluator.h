@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "rows/column_batch.h"
@@ -12,6 +13,14 @@ namespace streambox {
 // cause, and the row plan adds the name of the step.
 class EvaluationError : public std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+// An EvaluationError in a step that has a name. A node runs the steps of many transforms, and is
+// named after only the first.
+class StepFailed : public std::runtime_error {
+ public:
+  StepFailed(const std::string& step, const std::exception& cause)
+      : std::runtime_error("step '" + step + "' failed: " + cause.what()) {}
 };
 
 class ColumnCache;

@@ -89,10 +89,10 @@ TEST_F(Expressions, AFailureNamesTheStepWhoseExpressionFailed) {
   plan.branches = {
       {.steps = {{ComputeSpec{inverse}, "Invert"}, {FilterSpec{at_least(1, 0)}, "Keep"}}}};
   EXPECT_THAT([&] { values_from({word(0)}); },
-              ThrowsMessage<std::runtime_error>(StrEq("in 'Invert': division by zero")));
+              ThrowsMessage<std::runtime_error>(StrEq("step 'Invert' failed: division by zero")));
   plan.branches = {{.steps = {{FilterSpec{test(Function::kLess, {inverse, column(0)})}, "Keep"}}}};
   EXPECT_THAT([&] { values_from({word(0)}); },
-              ThrowsMessage<std::runtime_error>(StrEq("in 'Keep': division by zero")));
+              ThrowsMessage<std::runtime_error>(StrEq("step 'Keep' failed: division by zero")));
 }
 
 TEST_F(Expressions, AComputedColumnSeesTheTimestampOfItsOwnStep) {
