@@ -18,31 +18,6 @@ char* write_varint(uint64_t value, char* to) {
   return to + 1;
 }
 
-// Copies between one and two Words' worth of bytes, by two moves that may overlap.
-template <typename Word>
-void copy_by_two_moves(std::string_view bytes, char* to) {
-  const size_t last = bytes.size() - sizeof(Word);
-  std::memcpy(to, bytes.data(), sizeof(Word));
-  std::memcpy(to + last, bytes.data() + last, sizeof(Word));
-}
-
-// Most text in keys is a flag or a short code, for which a call to memcpy costs more than the copy.
-char* write_bytes(std::string_view bytes, char* to) {
-  const size_t size = bytes.size();
-  if (size == 1) {
-    *to = bytes[0];
-  } else if (size >= 2 * sizeof(uint64_t)) {
-    copy_field(bytes, to);
-  } else if (size >= sizeof(uint64_t)) {
-    copy_by_two_moves<uint64_t>(bytes, to);
-  } else if (size >= sizeof(uint32_t)) {
-    copy_by_two_moves<uint32_t>(bytes, to);
-  } else if (size >= sizeof(uint16_t)) {
-    copy_by_two_moves<uint16_t>(bytes, to);
-  }
-  return to + size;
-}
-
 // Each of these is a value that is not null, which knows its size and how to write itself.
 
 struct WordValue {
@@ -59,7 +34,7 @@ struct TextValue {
   std::string_view text;
 
   size_t size() const { return (text.size() < 0x80 ? 1 : varint_bytes(text.size())) + text.size(); }
-  char* write(char* to) const { return write_bytes(text, write_varint(text.size(), to)); }
+  char* write(char* to) const { return copy_field(text, write_varint(text.size(), to)); }
 };
 
 struct DateOrTimeValue {
@@ -76,7 +51,7 @@ struct PackedValue {
   std::string_view bytes;
 
   size_t size() const { return bytes.size(); }
-  char* write(char* to) const { return write_bytes(bytes, to); }
+  char* write(char* to) const { return copy_field(bytes, to); }
 };
 
 }  // namespace

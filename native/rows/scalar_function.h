@@ -4,8 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "kpa/simd.h"
 #include "rows/function_table.h"
-#include "rows/simd.h"
 #include "rows/text_limit.h"
 
 // Makes an evaluator from a kernel, which is a function of one row's values. The result is null if
