@@ -8,9 +8,11 @@ import org.apache.beam.runners.fnexecution.environment.DockerEnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.EnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.ExternalEnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.ProcessEnvironmentFactory;
+import org.apache.beam.sdk.fn.data.BeamFnDataOutboundAggregator;
 import org.apache.beam.sdk.fn.server.InProcessServerFactory;
 import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.options.ExecutorOptions;
+import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PortablePipelineOptions;
 import org.apache.beam.sdk.options.SdkHarnessOptions;
@@ -27,6 +29,8 @@ public final class HarnessEnvironments {
   private static final String DOCKER = "beam:env:docker:v1";
 
   private static final String MANY_CORES = "beam:protocol:multi_core_bundle_processing:v1";
+
+  private static final int IN_PROCESS_MESSAGE_BYTES = 128 << 10;
 
   private HarnessEnvironments() {}
 
@@ -116,6 +120,11 @@ public final class HarnessEnvironments {
     PipelineOptions copy =
         new SerializablePipelineOptions(new SerializablePipelineOptions(options).toString()).get();
     copy.as(SdkHarnessOptions.class).setEnableLogViaFnApi(false);
+    // Beam's harness sends 100 messages before it heeds back pressure, and those wait on this heap.
+    // By default each has a megabyte. Beam takes the first such limit, so a user's own prevails.
+    ExperimentalOptions.addExperiment(
+        copy.as(ExperimentalOptions.class),
+        BeamFnDataOutboundAggregator.DATA_BUFFER_SIZE_LIMIT + IN_PROCESS_MESSAGE_BYTES);
     return copy;
   }
 }
