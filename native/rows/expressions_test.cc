@@ -114,9 +114,9 @@ TEST_F(Expressions, ANewTimestampMustBeOneOfBeams) {
   plan.values = {{time}};
   plan.branches = {{.steps = {{SetTimestampSpec{column(0, time)}, "Stamp"}}}};
   EXPECT_EQ(run({{0, "", some(word(kMinTimestamp))}}).at(0).timestamp, kMinTimestamp);
-  EXPECT_THAT(
-      [&] { values_from({null()}); },
-      ThrowsMessage<std::runtime_error>(HasSubstr("'Stamp': a row's new timestamp is null")));
+  EXPECT_THAT([&] { values_from({null()}); },
+              ThrowsMessage<std::runtime_error>(
+                  HasSubstr("'Stamp' failed: a row's new timestamp is null")));
   for (const Timestamp outside : {kMinTimestamp - 1, kMaxTimestamp + 1}) {
     EXPECT_THAT([&] { values_from({some(word(outside))}); },
                 ThrowsMessage<std::runtime_error>(HasSubstr("outside Beam's bounds")));
