@@ -120,6 +120,26 @@ public class SqlPlanningTest {
     assertTrue(run.plan(), run.plan().contains("its errors go to a transform of the user's"));
   }
 
+  private static final class CountErrors extends PTransform<PCollection<Row>, PCollection<Row>> {
+    @Override
+    public PCollection<Row> expand(PCollection<Row> errors) {
+      return errors.apply("Inner", SqlTransform.query("SELECT COUNT(*) FROM PCOLLECTION"));
+    }
+  }
+
+  @Test
+  public void aQueryInsideAnothersOperatorIsNamedAfterIt() {
+    Runs.onStreamBox(
+            pipeline ->
+                numbers(pipeline)
+                    .apply(
+                        "Query",
+                        SqlTransform.query("SELECT 2 / n FROM PCOLLECTION")
+                            .withErrorsTransformer(new CountErrors())))
+        .assertPlanHasStep(
+            "native", "Query/Calc1/SqlPlanningTest.CountErrors/Inner/Aggregate1", "count");
+  }
+
   /** Returns the query's only PCollection that a GroupByKey makes, which a visitor can find. */
   private static PCollection<?> groupsIn(Pipeline pipeline) {
     List<PCollection<?>> groups = new ArrayList<>();

@@ -4,13 +4,18 @@ import static io.streambox.tests.support.ScriptedSource.at;
 import static io.streambox.tests.support.ScriptedSource.idle;
 import static io.streambox.tests.support.ScriptedSource.watermark;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
 
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.job.Job;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
 import io.streambox.tests.support.ScriptedSource;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
@@ -84,5 +89,22 @@ public class EditedQueryTest {
     after
         .assertPlanHasStep("native", "Query/Table(shops)/", "")
         .assertPlanHasStep("compiled", "Query/Aggregate1/", "AnyValue");
+  }
+
+  /** A job resumes from its checkpoint directory only if its sources are described as before. */
+  @Test
+  public void anEditDoesNotChangeHowATableIsDescribed() throws Exception {
+    Path shops = Files.writeString(folder.newFile().toPath(), "1,Oslo\n");
+    List<Stored.Connectors> described = new ArrayList<>();
+    for (String having : List.of("", " HAVING SUM(amount) > 0")) {
+      Pipeline pipeline = Runs.pipeline();
+      query(pipeline, "Sales", List.of(), shops, having);
+      described.add(
+          SubmittedPipeline.of(pipeline, JobSettings.from(pipeline.getOptions())).connectors());
+    }
+    assertTrue(
+        described.get(0).getStepsMap().keySet().stream()
+            .anyMatch(step -> step.startsWith("Query/Table(shops)/")));
+    assertEquals(described.get(0), described.get(1));
   }
 }

@@ -64,8 +64,7 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
    * Returns the unique names of the pipeline's transforms. SQL's have both Beam's name and ours.
    */
   public List<String> stepNames() {
-    return Stream.of(
-            proto.getComponents(), RelNames.applyTo(proto.getComponents(), StoredState.NONE))
+    return Stream.of(proto.getComponents(), withStableNames().getComponents())
         .flatMap(components -> components.getTransformsMap().values().stream())
         .map(RunnerApi.PTransform::getUniqueName)
         .distinct()
@@ -74,7 +73,13 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
 
   /** Describes how the pipeline's sources and sinks are configured, for a snapshot to store. */
   public Stored.Connectors connectors() {
-    return Connectors.of(proto);
+    return Connectors.of(withStableNames());
+  }
+
+  private RunnerApi.Pipeline withStableNames() {
+    return proto.toBuilder()
+        .setComponents(RelNames.applyTo(proto.getComponents(), StoredState.NONE))
+        .build();
   }
 
   /**

@@ -4,7 +4,9 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.proto.SqlNode;
 import java.io.UncheckedIOException;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 
@@ -32,12 +34,18 @@ public final class RelNames {
    * composite keeps Beam's name if the snapshot has state under it.
    */
   public static RunnerApi.Components applyTo(RunnerApi.Components components, StoredState stored) {
+    // A table or an error handler may apply a query of its own, which must be renamed after it.
+    List<RunnerApi.PTransform> outermostFirst =
+        components.getTransformsMap().values().stream()
+            .filter(transform -> transform.getSpec().getUrn().equals(SqlNodes.URN))
+            .sorted(Comparator.comparingInt(transform -> transform.getUniqueName().length()))
+            .toList();
     Map<String, String> names = new HashMap<>();
-    for (RunnerApi.PTransform transform : components.getTransformsMap().values()) {
-      String name = transform.getUniqueName();
-      if (transform.getSpec().getUrn().equals(SqlNodes.URN) && !stored.hasNodeWithin(name)) {
-        names.put(name, of(nodeOf(transform), name));
-      }
+    for (RunnerApi.PTransform composite : outermostFirst) {
+      String name = rename(composite.getUniqueName(), names);
+      names.put(
+          composite.getUniqueName(),
+          stored.hasNodeWithin(name) ? name : of(nodeOf(composite), name));
     }
     if (names.isEmpty()) {
       return components;

@@ -12,9 +12,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.runners.TransformHierarchy;
@@ -35,6 +37,11 @@ public final class SqlNodes {
 
   /** Beam names a node's composite after the node's class and id. */
   private static final Pattern COMPOSITE_NAME = Pattern.compile("(.*/)?(Beam(\\w+)Rel)_\\d+");
+
+  /**
+   * Releases of Beam differ in which of these come before the name of a table that has no schema.
+   */
+  private static final Set<String> DEFAULT_SCHEMAS = Set.of("beam", "default");
 
   private SqlNodes() {}
 
@@ -134,7 +141,10 @@ public final class SqlNodes {
   private static String tableOf(TransformHierarchy.Node source) {
     try {
       Reflected table = AppliedRel.nodeOf(new Reflected(source.getTransform())).call("getTable");
-      return Iterables.getLast(table.call("getQualifiedName").asList()).asString();
+      return table.call("getQualifiedName").asList().stream()
+          .map(Reflected::asString)
+          .dropWhile(DEFAULT_SCHEMAS::contains)
+          .collect(Collectors.joining("."));
     } catch (NotNativeException e) {
       return "";
     }
