@@ -282,7 +282,7 @@ class DiskTable final : public JoinTable {
    public:
     Search(const DiskTable& table, const std::vector<BundleSlice>& rows, size_t max_bytes)
         : table_(table), ahead_(rows), scratch_(table.allocator_) {
-      constexpr size_t kBytesPerRow = sizeof(LookUp) + sizeof(LookUp*);
+      constexpr size_t kBytesPerRow = sizeof(LookUp) + sizeof(void*);
       size_t row_count = 0;
       for (const BundleSlice& slice : rows) row_count += slice.rows.size();
       const size_t rows_that_fit = max_bytes / (kBytesPerRow + table.mean_entry_bytes_);

@@ -136,8 +136,9 @@ TEST_F(JoinTest, JoinsAPagedGroupInBlocks) {
   for (int64_t number = 0; number < kRows; ++number) {
     for (const int64_t side : {0, 1}) pages->add(tagged(side, number, 50 - number) + padding);
   }
-  for (const size_t side : {0, 1})
+  for (const size_t side : {0, 1}) {
     spec.sides[side].fields.fields.push_back({"", FieldType::kBytes});
+  }
   spec.takes_earliest_timestamp = true;
   const std::vector<Element> marker{{99, field_of(int64_t{1}), field_of(kPagedGroup)}};
   const auto reader =
@@ -203,7 +204,7 @@ TEST_F(JoinTest, ReadsEachTileOnceForManyRowsAndSeldomForAMissingKey) {
     std::vector<Element> probes;
     std::vector<Joined> expected;
     for (int64_t i = 0; std::cmp_less(i, kProbes); ++i) {
-      const int64_t key = first_key + i % (kProbes / 2);
+      const int64_t key = first_key + i % static_cast<int64_t>(kProbes / 2);
       probes.push_back({i, field_of(key), field_of(i)});
       if (key < kKeys) expected.push_back({i, key, i, -key});
       if (probes.size() == 100) slices.emplace_back(pack(allocator, std::exchange(probes, {})));

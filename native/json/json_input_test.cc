@@ -42,7 +42,7 @@ class JsonInputTest : public ::testing::Test {
     std::vector<std::string> results;
     const JsonInput input(spec_, request);
     input.open(allocator_)->read(BundleSlice(pack(allocator_, elements)), [&](ColumnBatch& batch) {
-      for (RowIndex row = 0; row < batch.size(); ++row) {
+      for (const RowIndex row : Selection::first(batch.size())) {
         results.push_back(describe(batch, row, request.values.fields));
       }
     });
@@ -52,7 +52,7 @@ class JsonInputTest : public ::testing::Test {
   // Reads records that each have one value, for a field of `type`.
   std::vector<std::string> read_values(FieldType type, std::vector<std::string> values) {
     spec_.format.fields = {column("v", type)};
-    for (std::string& value : values) value = "{\"v\":" + value + "}";
+    for (std::string& value : values) value.insert(0, "{\"v\":").push_back('}');
     return read(values);
   }
 
