@@ -90,7 +90,7 @@ public class JoinTest {
       Arrays.asList(0L, 1L, 2L, -1L, Long.MIN_VALUE, Long.MAX_VALUE, 7L, 8L, null);
   private static final List<String> NAMES = Arrays.asList("", "a", "żółw 😀 of many bytes", null);
   private static final List<Double> REALS = List.of(0.0, -0.0, 1.5, Double.NaN);
-  private static final int SEEDS = Integer.getInteger("streambox.seeds", 1);
+  private static final int SEEDS = Integer.getInteger("streambox.rowSeeds", 1);
 
   @Rule public final Timeout timeout = Timeout.seconds(300L * SEEDS);
 

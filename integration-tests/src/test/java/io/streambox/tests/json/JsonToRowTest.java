@@ -67,7 +67,7 @@ import org.junit.rules.Timeout;
 
 /** JSON that the engine parses gives Beam's rows and Beam's errors. */
 public class JsonToRowTest {
-  private static final int SEEDS = Integer.getInteger("streambox.seeds", 3);
+  private static final int SEEDS = Integer.getInteger("streambox.rowSeeds", 3);
   private static final Schema PLACE =
       Schema.builder().addStringField("town").addNullableField("zip", FieldType.INT32).build();
 

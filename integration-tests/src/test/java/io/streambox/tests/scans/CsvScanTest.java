@@ -45,7 +45,7 @@ import org.junit.rules.TemporaryFolder;
 
 /** CSV that the engine parses gives Beam's rows and Beam's errors. */
 public class CsvScanTest {
-  private static final int SEEDS = Integer.getInteger("streambox.seeds", 1);
+  private static final int SEEDS = Integer.getInteger("streambox.rowSeeds", 1);
 
   private static final Schema TABLE =
       Schema.builder()

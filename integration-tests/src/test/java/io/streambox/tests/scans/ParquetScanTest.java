@@ -33,7 +33,7 @@ import org.junit.Test;
 
 /** Compares how the engine decodes Parquet files with how Beam's own reader does. */
 public class ParquetScanTest extends ParquetScanFixture {
-  private static final int SEEDS = Integer.getInteger("streambox.seeds", 1);
+  private static final int SEEDS = Integer.getInteger("streambox.rowSeeds", 1);
 
   /** Keeps rows in a few batches of each file, so that other columns skip pages and rows. */
   private static PCollection<Row> someRows(PCollection<Row> rows) {

@@ -58,8 +58,8 @@ import org.junit.Test;
 
 /**
  * Compares SQL's GROUP BY, ORDER BY and UNION, and the schema transform Group, with the
- * DirectRunner: their values, timestamps, windows and panes. Set {@code streambox.seeds} for more
- * inputs.
+ * DirectRunner: their values, timestamps, windows and panes. Set {@code streambox.rowSeeds} for
+ * more inputs.
  */
 public class AggregationTest {
   private static final Schema SCHEMA =
@@ -126,7 +126,7 @@ public class AggregationTest {
   }
 
   private static IntStream seeds() {
-    return IntStream.rangeClosed(1, Integer.getInteger("streambox.seeds", 1));
+    return IntStream.rangeClosed(1, Integer.getInteger("streambox.rowSeeds", 1));
   }
 
   private static TimestampedValue<Row> stamped(Row row) {
