@@ -25,7 +25,8 @@ Timestamp read_time(ByteReader& frame) {
 // Whether a flood is over now that `completed` is. A suspended task and those that go on with its
 // rows are one flood. So are all the ranges of the splits that a scan has begun, since a snapshot
 // has each split as either unread or done.
-bool ends_flood(const Task& completed, const Barrier::Flood& flood, const JobState& job) {
+bool ends_flood(const Task& completed, const Barrier::Flood& flood, const JobState& job)
+    REQUIRES(job.mutex) {
   if (!job.plan.nodes[flood.node].is_scan()) {
     return !completed.is_suspended() && completed.first_task() == flood.task;
   }

@@ -40,9 +40,10 @@ bool counts_as_work(Task& task, const NodeSpec& node) {
          (restrictions == nullptr || std::ranges::none_of(restrictions->residuals, has_delay));
 }
 
-// Returns the filter of the join that is a port's only consumer, or null. This needs no lock.
-std::shared_ptr<const ResidentKeyFilter> join_filter_after(const JobState& job, NodeId producer,
-                                                           uint32_t port) {
+// Returns the filter of the join that is a port's only consumer, or null. The nodes never change
+// and the filter is thread-safe, so this needs no lock.
+std::shared_ptr<const ResidentKeyFilter> join_filter_after(
+    const JobState& job, NodeId producer, uint32_t port) NO_THREAD_SAFETY_ANALYSIS {
   const std::span<const Topology::Edge> edges = job.topology.consumers(producer, port);
   if (edges.size() != 1) return nullptr;
   const GroupingNode* const grouping = job.nodes[edges.front().consumer].grouping;
