@@ -12,8 +12,10 @@ import java.util.stream.Stream;
  * and a time {@code ts}. It fails for no row.
  *
  * @param needsWindows whether a stream must be put in windows before the query
+ * @param movesTimeBack whether rows that have their window's timestamp, as a union's do, are then
+ *     given their own again
  */
-record RandomSql(String text, boolean needsWindows) {
+record RandomSql(String text, boolean needsWindows, boolean movesTimeBack) {
   /** Matches whatever fails for some values, or could split a surrogate pair in a key. */
   private static final Pattern PARTIAL =
       Pattern.compile("/|MOD|CAST|ROUND|TRUNCATE|SUBSTRING|TIMESTAMPDIFF|tinyint|smallint");
@@ -48,7 +50,8 @@ record RandomSql(String text, boolean needsWindows) {
           "SELECT n, s FROM (%s) ORDER BY n %s, s DESC LIMIT 7"
               .formatted(query, pick(List.of("ASC", "DESC", "NULLS FIRST"), random));
     }
-    return new RandomSql(query, !isBounded && !assignsWindows);
+    return new RandomSql(
+        query, !isBounded && !assignsWindows, assignsWindows && relation.contains("\nUNION "));
   }
 
   private static String source(String table, String key, Random random) {

@@ -64,7 +64,13 @@ public class SqlQueriesTest {
   private static void compare(RandomSql sql, List<TimestampedValue<Row>> rows, boolean isBounded) {
     Function<Pipeline, PCollection<Row>> query =
         pipeline -> apply(sql, isBounded ? batch(rows, pipeline) : stream(rows, pipeline));
-    List<String> expected = Runs.onDirectRunner(query).described();
+    // The DirectRunner treats a batch as a stream, and drops every row whose time moves back as
+    // late.
+    // Beam's own steps, run as a batch in a harness, give the query's result.
+    List<String> expected =
+        sql.movesTimeBack()
+            ? Runs.onStreamBox(query, Runs.FN_API).outputs().described()
+            : Runs.onDirectRunner(query).described();
     Runs.Run<Row> run = Runs.onStreamBox(query);
     assertEquals(sql.text(), expected, run.outputs().described());
     String context = sql.text() + "\n" + run.plan();
