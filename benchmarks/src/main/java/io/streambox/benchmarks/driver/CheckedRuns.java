@@ -60,6 +60,18 @@ final class CheckedRuns {
     }
   }
 
+  /**
+   * The clock starts when a window closes. A runner that closes it many seconds late has by then
+   * done much of the work of the timed events, and its rate would be far too high.
+   */
+  static void requireTimedLongEnough(Measurement run, int seconds, String what) {
+    if (run.seconds() < seconds / 2.0) {
+      throw new JobFailedException(
+          "%s closed its windows so late that only %.1f of its %d seconds were timed"
+              .formatted(what, run.seconds(), seconds));
+    }
+  }
+
   Measurement run(Trial trial) {
     return check(trial, Measurement.parse(launch(trial)));
   }

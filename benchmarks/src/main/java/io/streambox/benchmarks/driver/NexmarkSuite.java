@@ -160,20 +160,8 @@ final class NexmarkSuite implements Suite {
         run.timedRecords(),
         run.seconds(),
         run.recordsPerSecond() / 1e6);
-    requireTimedLongEnough(run, build.settings.seconds(), query + " on " + runner);
+    CheckedRuns.requireTimedLongEnough(run, build.settings.seconds(), query + " on " + runner);
     return run;
-  }
-
-  /**
-   * The clock starts when a window closes. A runner that closes it many seconds late has by then
-   * done much of the work of the timed events, and its rate would be far too high.
-   */
-  static void requireTimedLongEnough(Measurement run, int seconds, String what) {
-    if (run.seconds() < seconds / 2.0) {
-      throw new JobFailedException(
-          "%s closed its windows so late that only %.1f of its %d seconds were timed"
-              .formatted(what, run.seconds(), seconds));
-    }
   }
 
   private static Digest outputOf(Experiments build, String query, long events) {

@@ -1,5 +1,6 @@
 package io.streambox.benchmarks.driver;
 
+import io.streambox.benchmarks.jobs.Measurement;
 import io.streambox.benchmarks.workloads.Workload;
 import io.streambox.benchmarks.workloads.Workloads;
 import java.util.List;
@@ -22,6 +23,12 @@ final class SqlSuite implements Suite {
           new Goal("json", Runner.FLINK, 50));
 
   static final List<String> WORKLOADS = GOALS.stream().map(Goal::workload).distinct().toList();
+
+  /**
+   * Flink holds the watermark back until a bundle ends, and its limit on a bundle's time alone can
+   * leave windows open for many seconds.
+   */
+  private static final String SMALL_BUNDLES = "--maxBundleSize=50000";
 
   private static final String TITLE = "SQL and schema transforms in streaming";
   private static final String UNIT = "M records/s";
@@ -82,10 +89,18 @@ final class SqlSuite implements Suite {
 
   private static Series onPeer(Experiments experiments, Goal goal) {
     Workload<?, ?> workload = Workloads.named(goal.workload);
-    return experiments.warmSeries(
-        goal.peer == Runner.FLINK
-            ? Trial.streamingOnFlink(workload)
-            : new Trial(workload, goal.peer));
+    Trial trial =
+        experiments.warm(
+            goal.peer == Runner.FLINK
+                ? Trial.streamingOnFlink(workload).withFlags(SMALL_BUNDLES)
+                : new Trial(workload, goal.peer));
+    return new Series(
+        () -> {
+          Measurement run = experiments.runs.run(trial);
+          CheckedRuns.requireTimedLongEnough(
+              run, experiments.settings.seconds(), goal.workload + " on " + goal.peer);
+          return run;
+        });
   }
 
   private static void addRow(Table table, Goal goal, Series ours, Series peer) {

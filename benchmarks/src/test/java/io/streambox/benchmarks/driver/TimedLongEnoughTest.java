@@ -7,8 +7,8 @@ import io.streambox.benchmarks.check.Digest;
 import io.streambox.benchmarks.jobs.Measurement;
 import org.junit.Test;
 
-/** Tests that a Nexmark run gives no rate if its warm-up took most of the time to be measured. */
-public final class NexmarkSuiteTest {
+/** Tests that a run gives no rate if its warm-up took most of the time to be measured. */
+public final class TimedLongEnoughTest {
   @Test
   public void runIsRefusedIfUnderHalfOfItsTimeWasMeasured() {
     check(/* timedSeconds= */ 5);
@@ -19,6 +19,6 @@ public final class NexmarkSuiteTest {
 
   private static void check(double timedSeconds) {
     Measurement run = new Measurement(/* records= */ 900_000, timedSeconds, Digest.EMPTY);
-    NexmarkSuite.requireTimedLongEnough(run, /* seconds= */ 10, "q4 on Flink");
+    CheckedRuns.requireTimedLongEnough(run, /* seconds= */ 10, "q4 on Flink");
   }
 }
