@@ -4,6 +4,7 @@ import io.streambox.benchmarks.jobs.Measurement;
 import io.streambox.benchmarks.workloads.Workload;
 import io.streambox.benchmarks.workloads.Workloads;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -28,7 +29,8 @@ final class SqlSuite implements Suite {
    * Flink holds the watermark back until a bundle ends, and its limit on a bundle's time alone can
    * leave windows open for many seconds.
    */
-  private static final String SMALL_BUNDLES = "--maxBundleSize=50000";
+  private static final Map<String, String[]> FLINK_FLAGS =
+      Map.of("json", new String[] {"--maxBundleSize=50000"});
 
   private static final String TITLE = "SQL and schema transforms in streaming";
   private static final String UNIT = "M records/s";
@@ -92,7 +94,8 @@ final class SqlSuite implements Suite {
     Trial trial =
         experiments.warm(
             goal.peer == Runner.FLINK
-                ? Trial.streamingOnFlink(workload).withFlags(SMALL_BUNDLES)
+                ? Trial.streamingOnFlink(workload)
+                    .withFlags(FLINK_FLAGS.getOrDefault(goal.workload, new String[0]))
                 : new Trial(workload, goal.peer));
     return new Series(
         () -> {
