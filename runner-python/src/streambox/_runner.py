@@ -9,12 +9,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import apache_beam
-from apache_beam.internal import pickler
 from apache_beam.options.pipeline_options import (
     DebugOptions,
     PipelineOptions,
     PortableOptions,
-    SetupOptions,
 )
 from apache_beam.pipeline import Pipeline
 from apache_beam.portability.api import beam_job_api_pb2_grpc, beam_runner_api_pb2
@@ -23,7 +21,7 @@ from apache_beam.runners.portability import job_server, portable_runner
 from apache_beam.transforms import environments
 from apache_beam.transforms.ptransform import PTransform
 
-from streambox import _display_data, _file_writes, _session, _sql, _timestamps
+from streambox import _environments, _rewrites, _session, _sql
 from streambox._job_server import PrivateJobServer
 from streambox._result import Result
 
@@ -59,18 +57,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         return _Connection(_session.current().job_server())
 
     def default_environment(self, options: PipelineOptions) -> environments.Environment:
-        if options.view_as(PortableOptions).environment_type:
-            return super().default_environment(options)
-        command = (
-            _session.current()
-            .harnesses()
-            .command(save_main_session=options.view_as(SetupOptions).save_main_session)
-        )
-        return environments.ProcessEnvironment(
-            command,
-            capabilities=environments.python_sdk_capabilities(),
-            resource_hints=environments.resource_hints_from_options(options),
-        )
+        return _environments.choose(options) or super().default_environment(options)
 
     def create_job_service_handle(
         self, job_service: beam_job_api_pb2_grpc.JobServiceStub, options: PipelineOptions
@@ -88,11 +75,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             # The job server is started early, so that its JVM loads while the pipeline is
             # translated.
             _session.current().job_server()
-        if _can_add_steps(options):
-            _file_writes.rewrite(pipeline, options)
-            _timestamps.keep_microseconds(pipeline)
-        # A resumed job's display data is compared with its checkpoint's, to detect other input.
-        _display_data.add(pipeline)
+        _rewrites.apply(pipeline, options)
         return super().run_pipeline(pipeline, options)
 
     def run_portable_pipeline(
@@ -110,16 +93,6 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             # Interactive Beam reads a batch job's results as soon as this returns.
             result.wait_until_finish()
         return result
-
-
-def _can_add_steps(options: PipelineOptions) -> bool:
-    """Whether the harnesses will be able to unpickle the DoFns that this package adds.
-
-    Cloudpickle pickles them by value. Dill pickles them by name, and only this interpreter is sure
-    to have the package installed.
-    """
-    environment = options.view_as(PortableOptions).environment_type
-    return bool(pickler.is_currently_cloudpickle()) or environment in (None, "LOOPBACK")
 
 
 def _is_bounded(components: beam_runner_api_pb2.Components) -> bool:

@@ -8,7 +8,6 @@ gRPC, whose threads do not survive a fork.
 import argparse
 import contextlib
 import gc
-import json
 import logging
 import os
 import random
@@ -20,7 +19,6 @@ import sys
 import threading
 import time
 import traceback
-import types
 import uuid
 from pathlib import Path
 from typing import NoReturn
@@ -31,26 +29,15 @@ logging.disable(logging.WARNING)
 
 import grpc
 import numpy
-from apache_beam.internal import pickler
-from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
-from apache_beam.runners.worker import sdk_worker_main
 from apache_beam.transforms.util import GroupIntoBatches
-from google.protobuf import json_format, text_format
 
-from streambox import _data_messages, _large_groups
+from streambox._processes import harness
 
 _Generator = random.Random | numpy.random.BitGenerator
 
 # How long DoFns have to be torn down once request.py has exited, which happens when the job server
 # kills it after a job has failed or been cancelled.
 _GRACE_SECONDS = 5
-# These warnings are hidden because the main session file is optional, and the submitting process
-# has already warned of unknown flags.
-_NEEDLESS_WARNINGS = (
-    "No session file found",
-    "Discarding unparseable args",
-    "Unparseable argument",
-)
 
 
 def _read_request(requester: socket.socket) -> argparse.Namespace:
@@ -69,73 +56,6 @@ def _read_request(requester: socket.socket) -> argparse.Namespace:
     parser.add_argument("--id", required=True)
     parser.add_argument("--provision_endpoint", required=True)
     return parser.parse_known_args([os.fsdecode(word) for word in received[:-2].split(b"\0")])[0]
-
-
-def _is_disconnect(error: BaseException | None) -> bool:
-    """Whether the error means only that the job server ended the job. The server reports why."""
-    codes = (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNAVAILABLE)
-    return isinstance(error, grpc.Call) and error.code() in codes
-
-
-def _is_worth_logging(record: logging.LogRecord) -> bool:
-    is_beams = record.name.startswith("apache_beam.runners.worker.")
-    if is_beams and record.exc_info and _is_disconnect(record.exc_info[1]):
-        return False
-    return not str(record.msg).startswith(_NEEDLESS_WARNINGS)
-
-
-def _report_unless_disconnected(failure: threading.ExceptHookArgs) -> None:
-    """Reports a thread's uncaught exception, unless one of Beam's gRPC readers was disconnected."""
-    is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
-    if not (is_beams and _is_disconnect(failure.exc_value)):
-        threading.__excepthook__(failure)
-
-
-def _apply_process_settings(job_folder: Path) -> None:
-    """Adopts the folder, variables, import path and log level that the user's program saved."""
-    settings = json.loads((job_folder / "settings.json").read_text())
-    os.chdir(settings["folder"])
-    os.environ.clear()
-    os.environ.update(settings["variables"])
-    sys.path[:] = settings["import_path"]
-    to_stderr = logging.StreamHandler()
-    to_stderr.setLevel(settings["log_level"])
-    to_stderr.addFilter(_is_worth_logging)
-    threading.excepthook = _report_unless_disconnected
-    logging.basicConfig(handlers=[to_stderr], force=True)
-
-
-def _install_lazy_main(classes: Path) -> None:
-    """Replaces __main__ with a module that loads each of the user's main classes on first use."""
-
-    def load(name: str) -> object:
-        if not (classes / name).is_file():
-            raise AttributeError(f"The harness's __main__ has no class {name!r}")
-        return vars(module).setdefault(name, pickler.loads((classes / name).read_bytes()))
-
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(module)["__getattr__"] = load
-
-
-def _run_harness(request: argparse.Namespace) -> None:
-    _apply_process_settings(request.job)
-    _install_lazy_main(request.job / "main")
-    with grpc.insecure_channel(
-        request.provision_endpoint, [("grpc.enable_http_proxy", 0)]
-    ) as channel:
-        provisioning = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel)
-        info = provisioning.GetProvisionInfo(
-            beam_provision_api_pb2.GetProvisionInfoRequest(), metadata=[("worker_id", request.id)]
-        ).info
-    _, harness, _ = sdk_worker_main.create_harness(
-        {
-            "WORKER_ID": request.id,
-            "CONTROL_API_SERVICE_DESCRIPTOR": text_format.MessageToString(info.control_endpoint),
-            "PIPELINE_OPTIONS": json_format.MessageToJson(info.pipeline_options),
-            "SEMI_PERSISTENT_DIRECTORY": str(request.job),
-        }
-    )
-    harness.run()
 
 
 def _find_generators() -> list[_Generator]:
@@ -177,7 +97,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
         request = _read_request(requester)
         threading.Thread(target=_exit_soon_after, args=(requester,), daemon=True).start()
-        _run_harness(request)
+        harness.run(request.job, request.id, request.provision_endpoint)
     except grpc.RpcError:
         # The job server has closed the connection, and reports the reason itself.
         pass
@@ -192,9 +112,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
-    # These patch Beam's harness, to send smaller messages and to let a paged group act as a list.
-    _data_messages.install()
-    _large_groups.install()
+    harness.prepare()
     generators = _find_generators()
     # Without this, each child's garbage collections would touch all of Beam's objects, and so copy
     # the pages that the child shares with this process.
