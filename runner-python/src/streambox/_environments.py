@@ -3,7 +3,7 @@
 from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, SetupOptions
 from apache_beam.transforms import environments
 
-from streambox import _session
+from streambox import _compiled, _session
 
 
 def choose(options: PipelineOptions) -> environments.Environment | None:
@@ -17,7 +17,7 @@ def choose(options: PipelineOptions) -> environments.Environment | None:
     )
     return environments.ProcessEnvironment(
         command,
-        capabilities=environments.python_sdk_capabilities(),
+        capabilities=[*environments.python_sdk_capabilities(), *_compiled.capabilities()],
         resource_hints=environments.resource_hints_from_options(options),
     )
 

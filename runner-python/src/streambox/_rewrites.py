@@ -4,7 +4,7 @@ from apache_beam.internal import pickler
 from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions
 from apache_beam.pipeline import Pipeline
 
-from streambox import _display_data, _file_writes, _timestamps
+from streambox import _compiled, _display_data, _file_writes, _timestamps
 
 
 def apply(pipeline: Pipeline, options: PipelineOptions) -> None:
@@ -13,6 +13,7 @@ def apply(pipeline: Pipeline, options: PipelineOptions) -> None:
         _timestamps.keep_microseconds(pipeline)
     # A resumed job's display data is compared with its checkpoint's, to detect other input.
     _display_data.add(pipeline)
+    _compiled.annotate(pipeline)
 
 
 def _can_add_steps(options: PipelineOptions) -> bool:

@@ -14,7 +14,7 @@ from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_a
 from apache_beam.runners.worker import sdk_worker_main
 from google.protobuf import json_format, text_format
 
-from streambox import _data_messages, _large_groups
+from streambox import _compiled, _data_messages, _large_groups
 
 # These warnings are hidden because the main session file is optional, and the submitting process
 # has already warned of unknown flags.
@@ -27,6 +27,7 @@ _NEEDLESS_WARNINGS = (
 
 def prepare() -> None:
     """Adapts Beam's harness. This is called once, before any harness is forked."""
+    _compiled.install()
     _data_messages.install()
     _large_groups.install()
 

@@ -145,7 +145,7 @@ final class HarnessParDo extends ParDoLowering {
    */
   private void add(String detail, HarnessTransform transform, Edge input, List<Edge> outputs) {
     graph.addPortable(
-        lowering.inHarness(name, detail),
+        lowering.inHarness(name, detail, transform),
         new StepCode.Portable(transform, sideInputs),
         input,
         outputs);

@@ -81,8 +81,7 @@ final class JobAssembler {
         limitBundles(root.node().spec);
       }
       for (PhysicalGraph.Step step : graph.stepsOf(root)) {
-        boolean inHarness = environment != null;
-        Placement placement = compiler.placementOf(step, inHarness);
+        Placement placement = compiler.placementOf(step, environment);
         String reason = logical.fallbacks().get(placement.step());
         root.node().placements.add(reason == null ? placement : placement.notNativeBecause(reason));
       }

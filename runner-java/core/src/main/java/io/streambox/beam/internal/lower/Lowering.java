@@ -134,21 +134,32 @@ public final class Lowering {
   void addToHarness(
       String name, String detail, HarnessTransform transform, Edge input, List<Edge> outputs) {
     graph.addPortable(
-        inHarness(name, detail),
+        inHarness(name, detail, transform),
         new StepCode.Portable(transform, SideInputPlan.NONE),
         input,
         outputs);
   }
 
   /**
-   * Returns the placement of a step in a harness, with the reason why it is not compiled. It is
-   * marked as a fallback, so that EXPLAIN prints the reason even in a folded plan.
+   * Returns the placement of a step in a harness. One that is not compiled is given the reason and
+   * is marked as a fallback, so that EXPLAIN prints the reason even in a folded plan.
    */
-  Placement inHarness(String step, String detail) {
-    String reason = settings.forcesFnApi() ? "--streamboxStages=fnapi" : "not this JVM's code";
-    return Placement.compiled(step, detail.isEmpty() ? reason : detail + "; " + reason)
-        .inHarness()
-        .asFallback();
+  Placement inHarness(String step, String detail, HarnessTransform transform) {
+    Placement placement = Placement.compiled(step, detail);
+    if (transform.isCompiled()) {
+      return placement.withRemark("in Python").withRemark(transform.remark());
+    } else if (settings.forcesFnApi()) {
+      return placement.inHarness().withRemark("--streamboxStages=fnapi").asFallback();
+    } else if (!transform.environment().compilesStages()) {
+      return placement.inHarness().withRemark("not this JVM's code").asFallback();
+    }
+    // A step with no reason is of a kind that runs too seldom to be worth compiling.
+    return transform.remark().isEmpty()
+        ? placement.inHarness()
+        : placement
+            .inHarness()
+            .withRemark("not compiled, since " + transform.remark())
+            .asFallback();
   }
 
   void addScan(Scan scan) {

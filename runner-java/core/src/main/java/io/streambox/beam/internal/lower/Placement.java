@@ -36,7 +36,12 @@ public record Placement(String step, Where where, String detail, boolean isFallb
 
   /** Returns the placement of a step that the engine could not run, for the given reason. */
   Placement notNativeBecause(String reason) {
-    String before = detail.isEmpty() ? "" : detail + "; ";
-    return new Placement(step, where, before + "not native, since " + reason, true);
+    return withRemark("not native, since " + reason).asFallback();
+  }
+
+  /** Returns this placement with more detail. The remark may be empty. */
+  Placement withRemark(String remark) {
+    String separator = detail.isEmpty() || remark.isEmpty() ? "" : "; ";
+    return new Placement(step, where, detail + separator + remark, isFallback);
   }
 }

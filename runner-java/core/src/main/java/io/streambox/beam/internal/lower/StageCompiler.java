@@ -3,6 +3,7 @@ package io.streambox.beam.internal.lower;
 import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.stage.CompiledStage;
 import io.streambox.beam.internal.step.BundleDuration;
@@ -65,10 +66,15 @@ final class StageCompiler {
         bundleDuration);
   }
 
-  /** Returns a step's line in EXPLAIN. The step's stage is in a harness, or has been compiled. */
-  Placement placementOf(PhysicalGraph.Step step, boolean inHarness) {
-    Placement placement = inHarness ? step.placement().inHarness() : step.placement();
-    return fusion.explain(step, placement, inHarness);
+  /** Returns a step's line in EXPLAIN. If {@code harness} is null, its stage has been compiled. */
+  Placement placementOf(PhysicalGraph.Step step, @Nullable Environment harness) {
+    // A transform for a harness was given its place as it was lowered.
+    boolean keepsItsPlace =
+        harness == null
+            || step.code() instanceof StepCode.Portable
+            || (step.code() instanceof StepCode.Flatten && harness.compilesStages());
+    Placement placement = keepsItsPlace ? step.placement() : step.placement().inHarness();
+    return fusion.explain(step, placement, /* inHarness= */ harness != null);
   }
 
   private CompiledStage.Step compile(PhysicalGraph.Step step) {

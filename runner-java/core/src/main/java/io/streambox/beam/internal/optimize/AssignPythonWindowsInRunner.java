@@ -12,6 +12,9 @@ import io.streambox.beam.internal.logical.Window;
  * to assign a window than to send an element to the runner and read it back. That is done only for
  * elements that are about to be grouped, because only those are sure to be encodable.
  *
+ * <p>A compiled stage assigns fixed and sliding windows quickly, so it keeps those that a combine
+ * can be lifted in, and sends only accumulators.
+ *
  * @param forcesFnApi whether {@code --streamboxStages=fnapi} is set, which turns this rule off
  */
 record AssignPythonWindowsInRunner(boolean forcesFnApi) implements Rule {
@@ -42,6 +45,8 @@ record AssignPythonWindowsInRunner(boolean forcesFnApi) implements Rule {
     return consumer instanceof GroupBy
         || (consumer instanceof Aggregate combine
             && !combine.combiner().splitBySdk()
+            && (combine.input().windowing().merges()
+                || !combine.combiner().portableFn().environment().compilesStages())
             && combine.input().type().value().isNumber());
   }
 }

@@ -63,7 +63,7 @@ public class OtherSdkRulesTest {
     assertTrue(
         assignsInHarness(
             rule,
-            new Environment("go", /* usesHarness= */ true, /* isPython= */ false),
+            new Environment("go", /* usesHarness= */ true, /* isPython= */ false, Set.of()),
             objects,
             Plans::group));
     assertTrue(
@@ -72,6 +72,16 @@ public class OtherSdkRulesTest {
             PYTHON,
             objects,
             Plans::group));
+  }
+
+  @Test
+  public void aCompiledStageAssignsTheWindowsOfItsCombine() {
+    Rule rule = new AssignPythonWindowsInRunner(/* forcesFnApi= */ false);
+    Environment python = Plans.COMPILED_PYTHON;
+    assertTrue(
+        assignsInHarness(
+            rule, python, LONG_PAIRS, edge -> combine(edge, python, /* builtIn= */ null)));
+    assertFalse(assignsInHarness(rule, python, LONG_PAIRS, Plans::group));
   }
 
   @Test

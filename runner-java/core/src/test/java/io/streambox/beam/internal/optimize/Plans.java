@@ -30,9 +30,11 @@ import org.joda.time.Duration;
 /** Builds small logical plans by hand, so that each rule can be tested without Beam's proto. */
 final class Plans {
   static final Environment JAVA =
-      new Environment("java", /* usesHarness= */ false, /* isPython= */ false);
+      new Environment("java", /* usesHarness= */ false, /* isPython= */ false, Set.of());
   static final Environment PYTHON =
-      new Environment("python", /* usesHarness= */ true, /* isPython= */ true);
+      new Environment("python", /* usesHarness= */ true, /* isPython= */ true, Set.of());
+  static final Environment COMPILED_PYTHON =
+      new Environment("python", /* usesHarness= */ true, /* isPython= */ true, Set.of("urn"));
   static final ElementType LONG_PAIRS = ElementType.kv(ElementType.VARINT, ElementType.VARINT);
 
   /** A type whose coder only another SDK can run. */

@@ -163,7 +163,10 @@ final class Components {
     RunnerApi.Environment environment =
         proto.getEnvironmentsOrDefault(resolved, RunnerApi.Environment.getDefaultInstance());
     return new Environment(
-        resolved, forcesFnApi || !isThisJvm(environment), hasCapability(environment, PYTHON_SDK));
+        resolved,
+        forcesFnApi || !isThisJvm(environment),
+        hasCapability(environment, PYTHON_SDK),
+        forcesFnApi ? Set.of() : PythonAnnotations.compiledUrns(environment));
   }
 
   /** Returns the transform's environment. A composite that names none has that of its parts. */

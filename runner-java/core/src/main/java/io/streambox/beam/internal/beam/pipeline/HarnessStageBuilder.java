@@ -58,6 +58,9 @@ public final class HarnessStageBuilder {
     for (int i = 0; i < outputEdges.size(); i++) {
       proto.putOutputs(transform.outputTags.get(i), declare(outputEdges.get(i)));
     }
+    if (transform.isCompiled()) {
+      PythonAnnotations.markCompiled(proto);
+    }
     transform.sideInputs.forEach(this::declare);
     // `keyed` describes a stateful ParDo's state and timers. It has already given the ParDo an id,
     // and the harness must use the same one.
@@ -82,6 +85,9 @@ public final class HarnessStageBuilder {
                     .setUrn(PTransformTranslation.FLATTEN_TRANSFORM_URN))
             .putOutputs("out", declare(output));
     inputs.forEach(input -> flatten.putInputs("in" + flatten.getInputsCount(), declare(input)));
+    if (environment.compilesStages()) {
+      PythonAnnotations.markCompiled(flatten);
+    }
     transforms.put(transformId(stepId), flatten.build());
   }
 

@@ -57,4 +57,20 @@ public final class HarnessTransform {
   public Environment environment() {
     return environment;
   }
+
+  /** Returns whether the harness runs the transform in a generated loop. */
+  public boolean isCompiled() {
+    return environment.compiledUrns().contains(proto.getSpec().getUrn())
+        && PythonAnnotations.whyNotCompiled(proto).isEmpty();
+  }
+
+  /**
+   * Returns what the SDK says of how the transform is compiled, or else of why it is not. That may
+   * be nothing.
+   */
+  public String remark() {
+    return isCompiled()
+        ? PythonAnnotations.remarkOn(proto)
+        : PythonAnnotations.whyNotCompiled(proto);
+  }
 }

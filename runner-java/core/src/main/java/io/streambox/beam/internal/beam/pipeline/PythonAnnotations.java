@@ -3,16 +3,46 @@ package io.streambox.beam.internal.beam.pipeline;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.MicrosecondFns;
 import io.streambox.beam.internal.logical.SdkFunction;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the annotations that our Python package puts on a pipeline's transforms. */
+/** The annotations and capabilities by which the planner and our Python package talk. */
 final class PythonAnnotations {
   private static final String ATTACH_MICROSECONDS = "streambox:attach_microseconds:v1";
   private static final String RESTORE_MICROSECONDS = "streambox:restore_microseconds:v1";
+  private static final String COMPILES_PREFIX = "streambox:compiles:";
+  private static final String NOT_COMPILED = "streambox:not_compiled:v1";
+  private static final String REMARK = "streambox:remark:v1";
+  private static final String COMPILE = "streambox:compile:v1";
 
   private PythonAnnotations() {}
+
+  /** Returns the kinds of transform that the environment's harnesses offer to compile. */
+  static Set<String> compiledUrns(RunnerApi.Environment environment) {
+    return environment.getCapabilitiesList().stream()
+        .filter(capability -> capability.startsWith(COMPILES_PREFIX))
+        .map(capability -> capability.substring(COMPILES_PREFIX.length()))
+        .collect(Collectors.toUnmodifiableSet());
+  }
+
+  /** Returns why the package cannot compile the transform's DoFn, or an empty string if it can. */
+  static String whyNotCompiled(RunnerApi.PTransform transform) {
+    return transform.getAnnotationsOrDefault(NOT_COMPILED, ByteString.EMPTY).toStringUtf8();
+  }
+
+  /** Returns what the package says of how it compiles the transform, which may be nothing. */
+  static String remarkOn(RunnerApi.PTransform transform) {
+    return transform.getAnnotationsOrDefault(REMARK, ByteString.EMPTY).toStringUtf8();
+  }
+
+  /** Tells the harness to compile the transform. */
+  static void markCompiled(RunnerApi.PTransform.Builder transform) {
+    transform.putAnnotations(COMPILE, ByteString.EMPTY);
+  }
 
   /**
    * Returns the functions that keep the microseconds of the input's timestamps, or null if the

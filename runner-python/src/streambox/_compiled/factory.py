@@ -1,0 +1,52 @@
+"""Has Beam's harness make a compiled operation for each transform that the job server marks."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from apache_beam.portability import common_urns
+from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
+from apache_beam.runners.worker.operations import Operation
+
+from streambox._compiled import operations, pardo, windows
+
+# The job server's class PythonAnnotations has the same two names.
+_MARK = "streambox:compile:v1"
+_CAPABILITY_PREFIX = "streambox:compiles:"
+
+# A creator takes what Beam's own do: the factory, the transform's id, its proto, its payload, and
+# its consumers by tag. It returns None to leave the transform to Beam.
+_CREATORS: dict[str, Callable[..., Operation | None]] = {
+    common_urns.primitives.ASSIGN_WINDOWS.urn: windows.create_window_into,
+    common_urns.primitives.FLATTEN.urn: operations.create_flatten,
+    common_urns.primitives.PAR_DO.urn: pardo.create,
+}
+
+
+def capabilities() -> list[str]:
+    """Returns what tells the job server which kinds of transform a harness can compile."""
+    return [_CAPABILITY_PREFIX + urn for urn in _CREATORS]
+
+
+@functools.cache
+def install() -> None:
+    """Puts the creators before Beam's. Other runners mark nothing, and so see no change."""
+    for urn, creator in _CREATORS.items():
+        beams_creator, payload_type = BeamTransformFactory._known_urns[urn]
+        BeamTransformFactory.register_urn(urn, payload_type)(
+            functools.partial(_create, creator, beams_creator)
+        )
+
+
+def _create(
+    creator: Callable[..., Operation | None],
+    beams_creator: Callable[..., Operation],
+    factory: BeamTransformFactory,
+    transform_id: str,
+    transform: Any,
+    payload: Any,
+    consumers: dict[str, list[Operation]],
+) -> Operation:
+    arguments = factory, transform_id, transform, payload, consumers
+    compiled = creator(*arguments) if _MARK in transform.annotations else None
+    return compiled or beams_creator(*arguments)

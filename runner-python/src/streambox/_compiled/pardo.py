@@ -1,0 +1,164 @@
+"""A ParDo whose `process` a generated loop calls. Beam's own runner calls its other methods."""
+
+import functools
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from apache_beam import DoFn
+from apache_beam.internal import pickler
+from apache_beam.runners import common
+from apache_beam.runners.worker import bundle_processor
+from apache_beam.runners.worker.operations import DoOperation, Operation, _TaggedReceivers
+from apache_beam.transforms import core
+
+from streambox._compiled import calls, recognition
+from streambox._compiled.loops import Element, Loop
+from streambox._compiled.operations import CompiledOperation
+from streambox._compiled.outputs import Outputs
+from streambox._compiled.wrappers import Result
+
+
+class ParDoOperation(CompiledOperation):
+    """Owns one instance of a DoFn. `unpickled` is what `spec.serialized_fn` holds."""
+
+    def __init__(
+        self,
+        name: Any,
+        spec: Any,
+        counter_factory: Any,
+        state_sampler: Any,
+        side_inputs: Sequence[Any],
+        user_state: Any,
+        unpickled: tuple[Any, ...],
+    ) -> None:
+        super().__init__(name, spec, counter_factory, state_sampler)
+        self._side_inputs = side_inputs
+        self._user_state = user_state
+        self._dofn, self._args, self._kwargs, _, self._windowing = unpickled
+        self._outputs = Outputs(self, spec.output_tags, self._windowing.windowfn)
+
+    def setup(self, data_sampler: Any = None) -> None:
+        super().setup(data_sampler)
+        with self.scoped_start_state:
+            step = self.name_context.logging_name()
+            receivers = _TaggedReceivers(self.counter_factory, step)
+            receivers.update((tag, self.receivers[i]) for tag, i in self._outputs.indexes.items())
+            self._runner = common.DoFnRunner(
+                self._dofn,
+                self._args,
+                self._kwargs,
+                self._side_inputs,
+                self._windowing,
+                receivers,
+                step_name=step,
+                state=common.DoFnState(self.counter_factory),
+                operation_name=self.name_context.metrics_name(),
+                transform_id=self.name_context.transform_id,
+                user_state_context=self._user_state,
+            )
+            signature = common.DoFnSignature(self._dofn)
+            self._call = calls.ProcessCall(signature, self._args, self._kwargs, self._side_inputs)
+            # Beam checks the first result of a DoFn that could return a string by mistake.
+            self.checks_result = not (
+                isinstance(self._dofn, core.CallableWrapperDoFn)
+                or inspect.isgeneratorfunction(signature.process_method.method_value)
+            )
+            self._runner.setup()
+
+    def start(self) -> None:
+        super().start()
+        with self.scoped_start_state:
+            self._runner.start()
+
+    def finish(self) -> None:
+        with self.scoped_finish_state:
+            self._runner.finish()
+        super().finish()
+
+    def needs_finalization(self) -> bool:
+        return bool(self._runner.bundle_finalizer_param.has_callbacks())
+
+    def finalize_bundle(self) -> None:
+        self._runner.finalize()
+
+    def reset(self) -> None:
+        super().reset()
+        self._call.end_bundle()
+        for side_input in self._side_inputs:
+            side_input.reset()
+        self._runner.bundle_finalizer_param.reset()
+
+    def teardown(self) -> None:
+        with self.scoped_finish_state:
+            self._runner.teardown()
+
+    def write(self, loop: Loop, element: Element) -> None:
+        if not self._call.observes_window:
+            self._write_process(loop, element)
+            return
+        # A single window keeps its tuple, which later steps compare by identity.
+        windows = element.windows
+        singly = f"(({windows},) if len({windows}) == 1 else zip({windows}))"
+        with loop.each("windows", singly, element) as in_one_window:
+            self._write_process(loop, in_one_window)
+
+    def _write_process(self, loop: Loop, element: Element) -> None:
+        """Writes the call, and what follows it. A DoFn that observes its window is given one."""
+        call, first_argument = self._call.write(
+            loop, element, functools.partial(self._expression_for, loop, element)
+        )
+        if self._call.callee.result is Result.OUTPUT:
+            self._outputs.write(loop, element._replace(value=loop.assign("value", call)))
+        elif self._call.callee.result is Result.FILTER:
+            with loop.block(f"if not {call}"):
+                loop.line("continue")
+            self._outputs.write(loop, element._replace(value=loop.assign("value", first_argument)))
+        else:
+            results = loop.assign("results", call)
+            if self.checks_result:
+                step = loop.constant("step", self)
+                with loop.block(f"if {step}.checks_result"):
+                    loop.line(f"{step}.check_result({results})")
+            with loop.block(f"if {results} is None"):
+                loop.line("continue")
+            with loop.each("value", results, element) as output:
+                self._outputs.write(loop, output)
+
+    def _expression_for(self, loop: Loop, element: Element, parameter: Any) -> str:
+        """Returns the expression for a parameter of `process`, such as DoFn.TimestampParam."""
+        if parameter is DoFn.BundleFinalizerParam:
+            return loop.constant("finalizer", self._runner.bundle_finalizer_param)
+        return calls.element_parameter(loop, element, parameter)
+
+    def check_result(self, result: Any) -> None:
+        self.checks_result = False
+        if isinstance(result, str | bytes | dict):
+            # Users' tests match the start of Beam's message.
+            raise TypeError(
+                f"Returning a {type(result).__name__} from a ParDo or FlatMap is not allowed. "
+                f"To output each of its items, return list({result!r})."
+            )
+
+
+def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
+    unpickled = pickler.loads(spec.serialized_fn)
+    if recognition.why_not_compiled(unpickled[0]):
+        return DoOperation(name, spec, *rest)
+    counter_factory, state_sampler, side_inputs, user_state = rest
+    return ParDoOperation(
+        name, spec, counter_factory, state_sampler, side_inputs, user_state, unpickled
+    )
+
+
+def create(
+    factory: bundle_processor.BeamTransformFactory,
+    transform_id: str,
+    transform: Any,
+    payload: Any,
+    consumers: dict[str, list[Operation]],
+) -> Operation:
+    pickled = core.DoFnInfo.from_runner_api(payload.do_fn, factory.context).serialized_dofn_data()
+    return bundle_processor._create_pardo_operation(
+        factory, transform_id, transform, consumers, pickled, payload, _make_operation
+    )

@@ -1,0 +1,38 @@
+"""Decides which DoFns are compiled. The submitting program tells EXPLAIN what a harness will do."""
+
+import apache_beam as beam
+from apache_beam.runners.common import DoFnSignature
+
+from streambox import _graph
+
+# The job server's class PythonAnnotations reads these. The first holds the reason why a transform
+# is left to Beam's harness, and the second a remark on how it is compiled.
+_NOT_COMPILED = "streambox:not_compiled:v1"
+_REMARK = "streambox:remark:v1"
+
+
+def why_not_compiled(dofn: beam.DoFn) -> str | None:
+    """Returns a clause that follows "since", or None if a loop can call the DoFn."""
+    signature = DoFnSignature(dofn)
+    if signature.is_splittable_dofn():
+        return "it is splittable"
+    if signature.is_stateful_dofn():
+        return "it is stateful"
+    if dofn._process_batch_defined or dofn._process_yields_batches:
+        return "it takes or yields batches"
+    if any(signature.get_setup_contexts()) or any(signature.get_bundle_contexts()):
+        return "it has a context parameter"
+    if getattr(dofn, "_runtime_output_constraints", None):
+        return "its outputs' types are checked"
+    return None
+
+
+def _annotations_of(dofn: beam.DoFn) -> dict[str, bytes]:
+    reason = why_not_compiled(dofn)
+    return {_NOT_COMPILED: reason.encode()} if reason else {}
+
+
+def annotate(pipeline: beam.Pipeline) -> None:
+    for node in _graph.nodes(pipeline):
+        if (dofn := _graph.dofn_of(node)) is not None:
+            node.annotations = {**node.annotations, **_annotations_of(dofn)}
