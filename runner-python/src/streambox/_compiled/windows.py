@@ -64,7 +64,8 @@ class _SliceAssigner(Assigner):
         return tuple(super().assign(None, self._offset + number * self._width))
 
     def assign(self, value: Any, timestamp: int, old_window: Any = None) -> Sequence[Any]:
-        return self._windows_of((timestamp - self._offset) // self._width)
+        windows: Sequence[Any] = self._windows_of((timestamp - self._offset) // self._width)
+        return windows
 
     def write(self, loop: Loop, element: Element, old_window: str) -> str:
         windows_of = loop.constant("windows_of", self._windows_of)
