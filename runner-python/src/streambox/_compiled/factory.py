@@ -8,7 +8,7 @@ from apache_beam.portability import common_urns
 from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
 from apache_beam.runners.worker.operations import Operation
 
-from streambox._compiled import operations, pardo, windows
+from streambox._compiled import operations, pardo, sources, windows
 
 # The job server's class PythonAnnotations has the same two names.
 _MARK = "streambox:compile:v1"
@@ -20,6 +20,7 @@ _CREATORS: dict[str, Callable[..., Operation | None]] = {
     common_urns.primitives.ASSIGN_WINDOWS.urn: windows.create_window_into,
     common_urns.primitives.FLATTEN.urn: operations.create_flatten,
     common_urns.primitives.PAR_DO.urn: pardo.create,
+    common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create,
 }
 
 

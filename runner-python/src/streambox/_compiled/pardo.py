@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from apache_beam import DoFn
@@ -12,7 +12,7 @@ from apache_beam.runners.worker import bundle_processor
 from apache_beam.runners.worker.operations import DoOperation, Operation, _TaggedReceivers
 from apache_beam.transforms import core
 
-from streambox._compiled import calls, recognition
+from streambox._compiled import calls, reads, recognition
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.operations import CompiledOperation
 from streambox._compiled.outputs import Outputs
@@ -142,8 +142,9 @@ class ParDoOperation(CompiledOperation):
 
 
 def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
-    unpickled = pickler.loads(spec.serialized_fn)
-    if recognition.why_not_compiled(unpickled[0]):
+    dofn, *after_dofn = pickler.loads(spec.serialized_fn)
+    unpickled = (reads.by_the_block(dofn), *after_dofn)
+    if recognition.why_not_compiled(dofn):
         return DoOperation(name, spec, *rest)
     counter_factory, state_sampler, side_inputs, user_state = rest
     return ParDoOperation(
@@ -157,8 +158,9 @@ def create(
     transform: Any,
     payload: Any,
     consumers: dict[str, list[Operation]],
+    make_operation: Callable[..., Operation] = _make_operation,
 ) -> Operation:
     pickled = core.DoFnInfo.from_runner_api(payload.do_fn, factory.context).serialized_dofn_data()
     return bundle_processor._create_pardo_operation(
-        factory, transform_id, transform, consumers, pickled, payload, _make_operation
+        factory, transform_id, transform, consumers, pickled, payload, make_operation
     )

@@ -4,6 +4,7 @@ import apache_beam as beam
 from apache_beam.runners.common import DoFnSignature
 
 from streambox import _graph
+from streambox._compiled import reads
 
 # The job server's class PythonAnnotations reads these. The first holds the reason why a transform
 # is left to Beam's harness, and the second a remark on how it is compiled.
@@ -14,7 +15,7 @@ _REMARK = "streambox:remark:v1"
 def why_not_compiled(dofn: beam.DoFn) -> str | None:
     """Returns a clause that follows "since", or None if a loop can call the DoFn."""
     signature = DoFnSignature(dofn)
-    if signature.is_splittable_dofn():
+    if signature.is_splittable_dofn() and not reads.reads_bounded_source(dofn):
         return "it is splittable"
     if signature.is_stateful_dofn():
         return "it is stateful"
@@ -36,3 +37,5 @@ def annotate(pipeline: beam.Pipeline) -> None:
     for node in _graph.nodes(pipeline):
         if (dofn := _graph.dofn_of(node)) is not None:
             node.annotations = {**node.annotations, **_annotations_of(dofn)}
+            if remark := reads.remark_on(node):
+                node.annotations[_REMARK] = remark.encode()
