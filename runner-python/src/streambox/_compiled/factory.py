@@ -8,12 +8,13 @@ from apache_beam.portability import common_urns
 from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
 from apache_beam.runners.worker.operations import Operation
 
-from streambox._compiled import operations, pardo, sources, windows
+from streambox._compiled import combine_phases, operations, pardo, precombine, sources, windows
 
 # The job server's class PythonAnnotations has the same two names.
 _MARK = "streambox:compile:v1"
 _CAPABILITY_PREFIX = "streambox:compiles:"
 
+_PHASES = common_urns.combine_components
 # A creator takes what Beam's own do: the factory, the transform's id, its proto, its payload, and
 # its consumers by tag. It returns None to leave the transform to Beam.
 _CREATORS: dict[str, Callable[..., Operation | None]] = {
@@ -21,6 +22,11 @@ _CREATORS: dict[str, Callable[..., Operation | None]] = {
     common_urns.primitives.FLATTEN.urn: operations.create_flatten,
     common_urns.primitives.PAR_DO.urn: pardo.create,
     common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create,
+    _PHASES.COMBINE_PER_KEY_PRECOMBINE.urn: precombine.create,
+    _PHASES.COMBINE_PER_KEY_CONVERT_TO_ACCUMULATORS.urn: combine_phases.create_convert,
+    _PHASES.COMBINE_PER_KEY_MERGE_ACCUMULATORS.urn: combine_phases.create_merge,
+    _PHASES.COMBINE_PER_KEY_EXTRACT_OUTPUTS.urn: combine_phases.create_extract,
+    _PHASES.COMBINE_GROUPED_VALUES.urn: combine_phases.create_combine_values,
 }
 
 
