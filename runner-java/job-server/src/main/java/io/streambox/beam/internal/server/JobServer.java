@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.jobapi.EventLoops;
 import io.streambox.beam.internal.beam.jobapi.Execution;
 import io.streambox.beam.internal.beam.jobapi.JobApiServer;
 import io.streambox.beam.internal.beam.jobapi.Submission;
@@ -38,7 +39,7 @@ public final class JobServer {
 
   private static void start(ServerFlags flags) throws IOException {
     JobApiServer server = new JobApiServer(flags.toConfig(), job -> executionFor(job, flags));
-    Runtime.getRuntime().addShutdownHook(new Thread(server::close));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(server)));
     String address = server.start();
     if (!flags.address().isLoopbackAddress()) {
       LOG.warn(
@@ -50,6 +51,11 @@ public final class JobServer {
         "streambox-job-server is listening on "
             + address
             + (page == null ? "" : " and has its page at " + page));
+  }
+
+  private static void stop(JobApiServer server) {
+    server.close();
+    EventLoops.stop();
   }
 
   /**

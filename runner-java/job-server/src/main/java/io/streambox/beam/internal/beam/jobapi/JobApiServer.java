@@ -8,6 +8,8 @@ import java.util.UUID;
 import java.util.function.Function;
 import org.apache.beam.runners.fnexecution.artifact.ArtifactStagingService;
 import org.apache.beam.runners.jobsubmission.InMemoryJobService;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.BindableService;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ServerInterceptors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +46,7 @@ public final class JobApiServer implements AutoCloseable {
       int maxJobs,
       List<String> defaultJobFlags) {}
 
+  private final Preloader preloader = new Preloader();
   private final Config config;
   private final Invoker invoker;
   private final StagingFolder folder;
@@ -57,7 +60,13 @@ public final class JobApiServer implements AutoCloseable {
   public JobApiServer(Config config, Function<Submission, Execution> executions)
       throws IOException {
     this.config = config;
-    this.invoker = new Invoker(config, executions);
+    this.invoker =
+        new Invoker(
+            config,
+            job -> {
+              preloader.await();
+              return executions.apply(job);
+            });
     this.folder = new StagingFolder(config.artifactsDir());
     this.expansions = new Expansions(config);
     this.servers = new GrpcServers(config.address(), config.allowsOtherUsers());
@@ -73,11 +82,13 @@ public final class JobApiServer implements AutoCloseable {
             folder::removeStagedArtifacts,
             invoker,
             MAX_ENDED_JOBS);
+    BindableService jobService =
+        () ->
+            ServerInterceptors.intercept(
+                new DrainingJobService(jobs, invoker), new OptionsRegistry.FillBeforeDescribing());
     // jars() is an artifact service, from which clients fetch the jars that an expansion needs.
     String address =
-        servers.listen(
-            config.jobPort(),
-            List.of(new DrainingJobService(jobs, invoker), expansions, expansions.jars()));
+        servers.listen(config.jobPort(), List.of(jobService, expansions, expansions.jars()));
     Integer expansionPort = config.expansionPort();
     if (expansionPort != null) {
       LOG.info(
@@ -95,7 +106,7 @@ public final class JobApiServer implements AutoCloseable {
   /** Cancels every job, stops listening, and removes the staged files. */
   @Override
   public void close() {
-    for (AutoCloseable part : List.of(invoker, expansions, servers, folder)) {
+    for (AutoCloseable part : List.of(invoker, expansions, servers, folder, preloader)) {
       try {
         part.close();
       } catch (Exception e) {

@@ -45,6 +45,7 @@ final class PortableFlags {
     if (flags.isEmpty()) {
       return Struct.getDefaultInstance();
     }
+    OptionsRegistry.fill();
     StreamBoxOptions options =
         PipelineOptionsFactory.fromArgs(flags.toArray(String[]::new)).as(StreamBoxOptions.class);
     // This call is made only to check the flags, and throws if a value is bad.
