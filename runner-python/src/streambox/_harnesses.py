@@ -45,6 +45,7 @@ class Harnesses:
                 env=_environment_variables() | {"PYTHONPATH": os.pathsep.join(_import_path())},
                 start_new_session=True,
             )
+        self._has_had_job = False
         # The process exits when its standard input closes, so no fork may keep that open.
         close_in_forks(self._process.stdin)
 
@@ -54,6 +55,7 @@ class Harnesses:
         The job's harnesses get this process's current working folder, environment variables and
         import path.
         """
+        self._has_had_job = True
         job_folder = Path(tempfile.mkdtemp(dir=self._folder))
         # With cloudpickle, Beam's saved session holds only the coders and schemas that have been
         # registered, so it is saved even if the user did not ask for it.
@@ -84,10 +86,19 @@ class Harnesses:
         script.chmod(0o700)
         return str(script)
 
+    def release(self, command: str) -> None:
+        """Removes the files of a job that has ended. Ignores a command that is not from here."""
+        job_folder = Path(command).parent
+        if job_folder.parent == self._folder:
+            shutil.rmtree(job_folder, ignore_errors=True)
+
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     def stop(self) -> None:
+        # The process notices its standard input close only once it has imported Beam.
+        if not self._has_had_job:
+            self._process.kill()
         self._process.communicate()
         shutil.rmtree(self._folder, ignore_errors=True)
 

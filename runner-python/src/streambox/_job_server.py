@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import threading
@@ -12,14 +11,11 @@ from pathlib import Path
 
 import grpc
 
+from streambox import _java
+from streambox._class_archive import ClassArchive
 from streambox._forks import close_in_forks
 
 _JAR = Path(__file__).parent / "jars" / "streambox-job-server.jar"
-_OLDEST_JAVA = 17
-_INSTALL_JAVA = (
-    f"StreamBox needs Java {_OLDEST_JAVA} or later. Install it, such as with "
-    f"'apt install openjdk-{_OLDEST_JAVA}-jre-headless', and put it on PATH or set JAVA_HOME."
-)
 _READY = re.compile(r"streambox-job-server is listening on (\S+)")
 # For Python pipelines the server only passes bytes along, so a quick start is worth more than the
 # JVM's optimising JIT compiler.
@@ -29,25 +25,6 @@ _JVM_OPTIONS = (
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 )
 _MAX_STOPPING_SECONDS = 30
-
-
-def _find_java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which(os.path.join(home, "bin", "java") if home else "java")
-    if java is None:
-        where = f"in JAVA_HOME ({home})" if home else "on PATH"
-        raise RuntimeError(f"There is no java {where}. {_INSTALL_JAVA}")
-    return java
-
-
-def _explain_exit(java: str, status: int) -> str:
-    report = subprocess.run(
-        [java, "-version"], capture_output=True, text=True, errors="replace", check=False
-    )
-    version = re.search(r'version "(\d+)', report.stderr + report.stdout)
-    if version is None or int(version[1]) < _OLDEST_JAVA:
-        return f"{java} is too old, or does not run. {_INSTALL_JAVA}"
-    return f"StreamBox's job server exited with status {status}. It has said why on standard error."
 
 
 class PrivateJobServer:
@@ -60,11 +37,13 @@ class PrivateJobServer:
         for jar in jars:
             if not os.path.isfile(jar):
                 raise FileNotFoundError(f"There is no jar at {jar}")
-        self._java = _find_java()
+        self._java = _java.find()
+        self._class_archive = ClassArchive(self._java, _JAR)
         self._process = subprocess.Popen(
             [
                 self._java,
                 *_JVM_OPTIONS,
+                *self._class_archive.jvm_options(),
                 *shlex.split(os.environ.get("JAVA_OPTS", "")),
                 "-jar",
                 str(_JAR),
@@ -94,9 +73,13 @@ class PrivateJobServer:
             else:
                 sys.stdout.write(line)
         if not self._address.done():
-            self._address.set_exception(
-                RuntimeError(_explain_exit(self._java, self._process.wait()))
-            )
+            self._address.set_exception(RuntimeError(self._explain_exit()))
+
+    def _explain_exit(self) -> str:
+        return _java.problem_with(self._java) or (
+            f"StreamBox's job server exited with status {self._process.wait()}. "
+            "It has said why on standard error."
+        )
 
     def address(self) -> str:
         return self._address.result()
@@ -111,9 +94,16 @@ class PrivateJobServer:
         return self._process.poll() is None
 
     def stop(self) -> None:
-        self._process.terminate()
+        # A signal would also stop the server, but the JVM would then wait 300 ms for the thread
+        # that is reading this pipe.
+        if self._process.stdin is not None:
+            self._process.stdin.close()
         try:
             self._process.wait(_MAX_STOPPING_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
-            self._process.wait()
+        # Only a server that has been sent a job has loaded the classes that later ones will need.
+        if self._process.wait() == 0 and self._channel is not None:
+            self._class_archive.complete()
+        else:
+            self._class_archive.abandon()

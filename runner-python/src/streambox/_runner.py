@@ -15,6 +15,7 @@ from apache_beam.options.pipeline_options import (
     PortableOptions,
 )
 from apache_beam.pipeline import Pipeline
+from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_job_api_pb2_grpc, beam_runner_api_pb2
 from apache_beam.runners import runner
 from apache_beam.runners.portability import job_server, portable_runner
@@ -36,6 +37,11 @@ def expansion_service(jars: Iterable[str | os.PathLike[str]] = ()) -> str:
     return _session.current().job_server(tuple(os.path.abspath(jar) for jar in jars)).address()
 
 
+def register_short_name() -> None:
+    """Adds the runner to the table in which Beam looks up a name that has no package."""
+    runner._RUNNER_MAP.setdefault("streamboxrunner", "streambox.StreamBoxRunner")
+
+
 class StreamBoxRunner(portable_runner.PortableRunner):
     """Runs a pipeline on a job server of its own, or on the one at ``--job_endpoint``.
 
@@ -44,12 +50,23 @@ class StreamBoxRunner(portable_runner.PortableRunner):
     """
 
     _is_interactive = False
+    _has_seen_options = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Beam shows a runner the options only as the first transform is applied, and first imports
+        # IPython if that is installed. Nearly every job needs these, whatever its options.
+        _session.current().prestart_harnesses()
 
     def is_interactive(self) -> None:
         """Beam's ``InteractiveRunner`` calls this on the runner that it is given."""
         self._is_interactive = True
 
     def apply(self, transform: PTransform, input: Any, options: PipelineOptions) -> Any:
+        if not self._has_seen_options:
+            self._has_seen_options = True
+            if not options.view_as(PortableOptions).job_endpoint:
+                _session.current().prestart_job_server()
         _sql.redirect_expansion(transform)
         return super().apply(transform, input, options)
 
@@ -88,11 +105,19 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             debug.add_experiment("pre_optimize=none")
         result = Result(super().run_portable_pipeline(pipeline, options))
         # The program waits for the job at exit, unless the user has seen its outcome by then.
-        _session.current().watch(result)
+        _session.current().watch(result, _harness_commands(pipeline.components))
         if self._is_interactive and _is_bounded(pipeline.components):
             # Interactive Beam reads a batch job's results as soon as this returns.
             result.wait_until_finish()
         return result
+
+
+def _harness_commands(components: beam_runner_api_pb2.Components) -> list[str]:
+    return [
+        beam_runner_api_pb2.ProcessPayload.FromString(environment.payload).command
+        for environment in components.environments.values()
+        if environment.urn == common_urns.environments.PROCESS.urn
+    ]
 
 
 def _is_bounded(components: beam_runner_api_pb2.Components) -> bool:

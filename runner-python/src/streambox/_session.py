@@ -1,50 +1,92 @@
 """The processes that this one has started for its jobs. They end when it does."""
 
 import atexit
+import contextlib
 import os
 import sys
 import threading
 import traceback
 
+from apache_beam.runners.runner import PipelineState
+
 from streambox._harnesses import Harnesses
 from streambox._job_server import PrivateJobServer
 from streambox._result import Result
+
+_may_prestart = True
+
+
+def never_prestart() -> None:
+    """A harness calls this, since a module that it imports may make a runner and never use it."""
+    global _may_prestart
+    _may_prestart = False
 
 
 class Session:
     """Owns the job servers and the process that forks harnesses. Thread-safe.
 
-    Each process is started when it is first needed, and again if it has died.
+    Each process is started when it is first needed, and again if it has died. It may also be
+    prestarted, so that it loads while the program builds its pipeline.
     """
 
     def __init__(self) -> None:
-        self._pid = os.getpid()
+        self.pid = os.getpid()
         self._lock = threading.Lock()
         self._servers: dict[tuple[str, ...], PrivateJobServer] = {}
         self._harnesses: Harnesses | None = None
-        self._unawaited: list[Result] = []
+        # The prestarted processes that have not been used yet, and what each one inherited.
+        self._prestarted: dict[PrivateJobServer | Harnesses, object] = {}
+        # The jobs that may still be running, and the commands that start their harnesses.
+        self._jobs: dict[Result, list[str]] = {}
         self._error_before_last_job = _last_error()
+
+    def prestart_job_server(self) -> None:
+        """Starts the job server if it can. Any error is left for the first job to raise."""
+        with self._lock, contextlib.suppress(OSError, RuntimeError, ValueError):
+            if _may_prestart and () not in self._servers:
+                self._servers[()] = PrivateJobServer(())
+                self._prestarted[self._servers[()]] = _inheritance()
+
+    def prestart_harnesses(self) -> None:
+        """Starts the process that forks harnesses. Any error is left for the first job to raise."""
+        with self._lock, contextlib.suppress(OSError):
+            if _may_prestart and self._harnesses is None:
+                self._harnesses = Harnesses()
+                self._prestarted[self._harnesses] = _inheritance()
+
+    def _is_usable(self, process: PrivateJobServer | Harnesses) -> bool:
+        """Whether it is alive and, if it was prestarted, is as one started now would be."""
+        inherited = self._prestarted.pop(process, None)
+        return process.is_alive() and (inherited is None or inherited == _inheritance())
 
     def job_server(self, jars: tuple[str, ...] = ()) -> PrivateJobServer:
         """Returns the server whose expansion service also knows the transforms in ``jars``."""
         with self._lock:
-            if jars not in self._servers or not self._servers[jars].is_alive():
+            if jars in self._servers and not self._is_usable(self._servers[jars]):
+                self._servers.pop(jars).stop()
+            if jars not in self._servers:
                 self._servers[jars] = PrivateJobServer(jars)
             return self._servers[jars]
 
     def harnesses(self) -> Harnesses:
         with self._lock:
-            if self._harnesses is not None and not self._harnesses.is_alive():
+            if self._harnesses is not None and not self._is_usable(self._harnesses):
                 self._harnesses.stop()
                 self._harnesses = None
             self._harnesses = self._harnesses or Harnesses()
             return self._harnesses
 
-    def watch(self, result: Result) -> None:
-        """Records a submitted job, to be awaited at exit unless the user sees its outcome first."""
+    def watch(self, result: Result, harness_commands: list[str]) -> None:
+        """Records a submitted job, to be awaited at exit unless the user sees its outcome first.
+
+        It also forgets the earlier jobs that the user has seen end, and removes their files.
+        """
         with self._lock:
-            self._unawaited = [earlier for earlier in self._unawaited if not earlier.outcome_seen]
-            self._unawaited.append(result)
+            for earlier in [job for job in self._jobs if job.outcome_seen and _has_ended(job)]:
+                for command in self._jobs.pop(earlier):
+                    if self._harnesses is not None:
+                        self._harnesses.release(command)
+            self._jobs[result] = harness_commands
             self._error_before_last_job = _last_error()
 
     def end(self) -> None:
@@ -53,14 +95,14 @@ class Session:
         It first waits for each job that the user has not waited for, so that no failure is lost.
         """
         # A fork inherits this exit handler, but does not own the processes.
-        if os.getpid() != self._pid:
+        if os.getpid() != self.pid:
             return
         succeeded = True
         try:
             # The jobs are not awaited if an exception has gone uncaught since the last one was
             # submitted.
             if _last_error() is self._error_before_last_job:
-                outcomes = [_succeeds(job) for job in self._unawaited if not job.outcome_seen]
+                outcomes = [_succeeds(job) for job in self._jobs if not job.outcome_seen]
                 succeeded = all(outcomes)
         finally:
             for server in self._servers.values():
@@ -71,6 +113,15 @@ class Session:
             sys.stdout.flush()
             # An exit handler has no other way to set the status.
             os._exit(1)
+
+
+def _inheritance() -> object:
+    """Returns what a process that was started now would take from this one."""
+    return os.getcwd(), dict(os.environ)
+
+
+def _has_ended(job: Result) -> bool:
+    return bool(PipelineState.is_terminal(job._last_state))
 
 
 def _last_error() -> object:
@@ -94,7 +145,8 @@ _current_lock = threading.Lock()
 def current() -> Session:
     global _current
     with _current_lock:
-        if _current is None:
+        # A fork cannot use its parent's processes, because it has closed its pipes to them.
+        if _current is None or _current.pid != os.getpid():
             _current = Session()
             atexit.register(_current.end)
         return _current

@@ -26,11 +26,14 @@ from typing import NoReturn
 # ruff: noqa: E402
 # The submitting process has shown the warnings that Beam gives as it is imported.
 logging.disable(logging.WARNING)
+# The imports make many objects and little garbage, so collecting it would only slow them.
+gc.disable()
 
 import grpc
 import numpy
 from apache_beam.transforms.util import GroupIntoBatches
 
+from streambox import _session
 from streambox._processes import harness
 
 _Generator = random.Random | numpy.random.BitGenerator
@@ -60,7 +63,9 @@ def _read_request(requester: socket.socket) -> argparse.Namespace:
 
 def _find_generators() -> list[_Generator]:
     """Returns every random number generator that the imports have made."""
-    return [value for value in gc.get_objects() if issubclass(type(value), _Generator)]
+    values = gc.get_objects()
+    kinds = {kind for kind in set(map(type, values)) if issubclass(kind, _Generator)}
+    return [value for value in values if type(value) in kinds]
 
 
 def _reseed(generators: list[_Generator]) -> None:
@@ -112,11 +117,13 @@ def _become_harness(requester: socket.socket) -> NoReturn:
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
+    _session.never_prestart()
     harness.prepare()
     generators = _find_generators()
     # Without this, each child's garbage collections would touch all of Beam's objects, and so copy
     # the pages that the child shares with this process.
     gc.freeze()
+    gc.enable()
     logging.disable(logging.NOTSET)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
