@@ -18,6 +18,7 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.coders import coder_impl
+from apache_beam.io import textio
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.utils.windowed_value import WindowedValue
@@ -36,6 +37,8 @@ _MAX_UNDIVIDED_ROWS = 100_000
 _MAX_BUFFERED_BYTES = 8 << 20
 # Smaller content stays in its segment, since it takes little more room than a file's path would.
 _MAX_INLINE_BYTES = 1024
+# This selects a coder's nested encoding, which shows where each record ends.
+_NESTED = True
 
 
 def shard_count(rows: int, limit: float = math.inf) -> int:
@@ -132,22 +135,12 @@ class _Spool(beam.DoFn):
     def start_bundle(self) -> None:
         self._encode = self._records.coder.get_impl().encode_to_stream
         self._buffers: dict[tuple[Any, Any], _Buffer] = collections.defaultdict(_Buffer)
-        self._buffered_bytes = 0
 
     def finish_bundle(self) -> Iterable[Any]:
         return self._flush()
 
     def _folder_for(self, window: Any) -> str:
         raise NotImplementedError
-
-    def _add(self, record: Any, destination: Any, window: Any) -> Iterable[Any]:
-        buffer = self._buffers[destination, window]
-        before = buffer.stream.size()
-        # True selects the coder's nested encoding, which shows where each record ends.
-        self._encode(record, buffer.stream, True)
-        buffer.rows += self._records.rows_in(record)
-        self._buffered_bytes += buffer.stream.size() - before
-        return self._flush() if self._buffered_bytes > _MAX_BUFFERED_BYTES else ()
 
     def _flush(self) -> list[Any]:
         name = f"spool-{uuid.uuid4()}"
@@ -166,7 +159,6 @@ class _Spool(beam.DoFn):
             with FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
                 file.write(bytes(contents))
         self._buffers.clear()
-        self._buffered_bytes = 0
         return outputs
 
 
@@ -175,12 +167,24 @@ class SpoolForSink(_Spool):
     folder.
     """
 
-    def process(self, record: Any, folder: str) -> Iterable[Any]:
-        self._folder = folder
-        return self._add(record, folder, _GLOBAL_WINDOW)
+    # The only buffer, or None until it has a record. To look it up costs more than to encode one.
+    _buffer: _Buffer | None = None
+
+    def process(self, record: Any, folder: str) -> Iterable[Any] | None:
+        buffer = self._buffer
+        if buffer is None:
+            self._folder = folder
+            buffer = self._buffer = self._buffers[folder, _GLOBAL_WINDOW]
+        self._encode(record, buffer.stream, _NESTED)
+        buffer.rows += self._records.rows_in(record)
+        return self._flush() if buffer.stream.size() > _MAX_BUFFERED_BYTES else None
 
     def _folder_for(self, window: Any) -> str:
         return self._folder
+
+    def _flush(self) -> list[Any]:
+        self._buffer = None
+        return super()._flush()
 
 
 class SpoolForFiles(_Spool):
@@ -202,9 +206,15 @@ class SpoolForFiles(_Spool):
         self._tag = tag
         self._folder = folder
         self._window_coder = window_coder
+        self._buffered_bytes = 0
 
     def process(self, record: Any, window: Any = beam.DoFn.WindowParam) -> Iterable[Any]:
-        return self._add(record, self._destination_of(record), window)
+        buffer = self._buffers[self._destination_of(record), window]
+        before = buffer.stream.size()
+        self._encode(record, buffer.stream, _NESTED)
+        buffer.rows += self._records.rows_in(record)
+        self._buffered_bytes += buffer.stream.size() - before
+        return self._flush() if self._buffered_bytes > _MAX_BUFFERED_BYTES else ()
 
     def _folder_for(self, window: Any) -> str:
         if self._window_coder is None:
@@ -213,6 +223,7 @@ class SpoolForFiles(_Spool):
         return str(FileSystems.join(self._folder, name))
 
     def _flush(self) -> list[Any]:
+        self._buffered_bytes = 0
         return [beam.pvalue.TaggedOutput(self._tag, output) for output in super()._flush()]
 
 
@@ -252,6 +263,11 @@ def write_to_sink(pair: tuple[str, Shard], records: RecordFormat, sink: Any) -> 
     A sink that limits the size of a file may need several writers for one shard.
     """
     folder, shard = pair
+    if type(sink) is textio._TextSink and not (
+        sink.max_records_per_shard or sink.max_bytes_per_shard
+    ):
+        yield _write_text(sink.open_writer(folder, str(uuid.uuid4())), records, shard)
+        return
     writer = None
     for record in records.read(shard):
         if writer is None:
@@ -262,6 +278,16 @@ def write_to_sink(pair: tuple[str, Shard], records: RecordFormat, sink: Any) -> 
             writer = None
     if writer is not None:
         yield writer.close()
+
+
+def _write_text(writer: Any, records: RecordFormat, shard: Shard) -> Any:
+    """Writes a shard to one text file, with one call for all the lines of a segment."""
+    sink = writer.sink
+    separator = b"\n" if sink._append_trailing_newlines else b""
+    for part in shard:
+        lines = map(sink.coder.encode, records.read([part]))
+        sink.write_encoded_record(writer.temp_handle, separator.join(lines))
+    return writer.close()
 
 
 def write_to_file(
