@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import logging
+import pickle
 import random
 import re
 import sys
@@ -11,12 +12,12 @@ import threading
 import apache_beam as beam
 import jobs
 import pytest
-from apache_beam.io import textio
+from apache_beam.io import iobase, textio
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.range_trackers import OffsetRangeTracker
 from apache_beam.testing.util import assert_that, equal_to
 
-from streambox._compiled import text
+from streambox._compiled import sources, text
 
 _PIECES = [
     "a",
@@ -245,3 +246,17 @@ def test_a_job_reads_beams_text_sources_by_the_block_and_says_so(tmp_path, caplo
         "All": "by the block",
         "Escaped": "by the line, since it has an escapechar",
     }
+
+
+def test_the_parts_of_a_source_do_not_each_carry_the_list_of_its_files(tmp_path):
+    for number in range(20):
+        (tmp_path / f"file-{number}").write_text("a\n")
+    source = beam.io.ReadFromText(str(tmp_path / "file-*"))._source
+    provider = iobase._SDFBoundedSourceRestrictionProvider()
+    pair = source, (provider.initial_restriction(source), None)
+    outputs = list(sources._SplitRestriction(None, provider, None).process(pair))
+    parts = [part for (_, (part, _)), _ in outputs]
+    encode = provider.restriction_coder().encode
+    assert list(map(encode, parts)) == list(map(encode, provider.split(source, pair[1][0])))
+    assert len(parts) == 20
+    assert not any(b"file-1" in pickle.dumps(element) for (element, _), _ in outputs)

@@ -21,12 +21,13 @@ _CREATORS: dict[str, Callable[..., Operation | None]] = {
     common_urns.primitives.ASSIGN_WINDOWS.urn: windows.create_window_into,
     common_urns.primitives.FLATTEN.urn: operations.create_flatten,
     common_urns.primitives.PAR_DO.urn: pardo.create,
-    common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create,
     _PHASES.COMBINE_PER_KEY_PRECOMBINE.urn: precombine.create,
     _PHASES.COMBINE_PER_KEY_CONVERT_TO_ACCUMULATORS.urn: combine_phases.create_convert,
     _PHASES.COMBINE_PER_KEY_MERGE_ACCUMULATORS.urn: combine_phases.create_merge,
     _PHASES.COMBINE_PER_KEY_EXTRACT_OUTPUTS.urn: combine_phases.create_extract,
     _PHASES.COMBINE_GROUPED_VALUES.urn: combine_phases.create_combine_values,
+    common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create_read,
+    common_urns.sdf_components.SPLIT_AND_SIZE_RESTRICTIONS.urn: sources.create_split,
 }
 
 

@@ -1,14 +1,17 @@
-"""The splittable step of a `Read`, which feeds the records of a BoundedSource to a loop."""
+"""The steps of a `Read` that split a BoundedSource, and that feed its records to a loop."""
 
+import copy
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 from apache_beam import DoFn
 from apache_beam.internal import pickler
-from apache_beam.io import iobase
+from apache_beam.io import filebasedsource, iobase
+from apache_beam.runners.worker import bundle_processor
 from apache_beam.runners.worker.operations import Operation, SdfProcessSizedElements
 
-from streambox._compiled import operations, pardo, recognition
+from streambox._compiled import operations, pardo, reads, recognition
 from streambox._compiled.loops import Element, Loop, LoopFunction
 from streambox._compiled.text import BlockReader
 
@@ -65,4 +68,40 @@ def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
     return ReadOperation(name, spec, *rest, unpickled)
 
 
-create = functools.partial(pardo.create, make_operation=_make_operation)
+create_read = functools.partial(pardo.create, make_operation=_make_operation)
+
+
+class _SplitRestriction(DoFn):
+    """Splits and sizes a restriction as Beam does, but sends a smaller element with each part.
+
+    The element is the whole source, which by now has cached a list of its files. Nothing that reads
+    a part uses that list, and to unpickle it for each takes time in the square of their number.
+    """
+
+    def __init__(self, _dofn: DoFn, restrictions: Any, _watermark_estimators: Any) -> None:
+        self._restrictions = restrictions
+
+    def process(self, pair: tuple[Any, tuple[Any, Any]]) -> Iterator[Any]:
+        source, (restriction, estimator_state) = pair
+        if isinstance(source, filebasedsource.FileBasedSource):
+            source = copy.copy(source)
+            source._concat_source = None
+        for part, size in self._restrictions.split_and_size(source, restriction):
+            if size < 0:
+                raise ValueError(f"Expected size >= 0, but a source's bundle has weight {size}")
+            yield (source, (part, estimator_state)), size
+
+
+def create_split(
+    factory: bundle_processor.BeamTransformFactory,
+    transform_id: str,
+    transform: Any,
+    payload: Any,
+    consumers: dict[str, list[Operation]],
+) -> Operation | None:
+    if not reads.reads_bounded_source(pickler.loads(payload.do_fn.payload)[0]):
+        return None
+    arguments = factory, transform_id, transform, payload, consumers
+    return bundle_processor._create_sdf_operation(
+        _SplitRestriction, *arguments, operation_cls=pardo._make_operation
+    )
