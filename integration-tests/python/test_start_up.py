@@ -122,7 +122,7 @@ class TestClassArchive:
     def use(self):
         """Returns the name of the JVM option that the next server would get, if any."""
         archive = self.open()
-        options = archive.jvm_options()
+        options = archive.mapping_options() + archive.recording_options()
         archive.abandon()
         return options[0].split("=")[0] if options else None
 

@@ -33,6 +33,8 @@ _ARCHIVER_VARIABLES = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 # How long to wait before trying again to make an archive that an earlier attempt did not finish.
 _RETRY_SECONDS = 3600
 _JVM_OPTION_VARIABLES = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+# A JVM that cannot use an archive runs without it, but would warn on standard output.
+_QUIETLY = ("-Xlog:cds*=off",)
 # The JVM's own options for archives. Some of them would conflict with ours.
 _ARCHIVE_OPTION = re.compile(r"-Xshare|-XX:\S*(Archive|ClassList|AOT)")
 
@@ -69,25 +71,25 @@ class ClassArchive:
         os.close(descriptor)
         self._recording = Path(recording)
 
-    def jvm_options(self) -> list[str]:
-        # A JVM that cannot use an archive runs without it, but would warn on standard output.
-        quietly = "-Xlog:cds*=off"
-        if self._archive is not None:
-            return [f"-XX:SharedArchiveFile={self._archive}", quietly]
-        if self._recording is not None:
-            return [f"-XX:DumpLoadedClassList={self._recording}", quietly]
-        return []
+    def mapping_options(self) -> list[str]:
+        """Returns the options for any JVM whose classpath begins with the server's."""
+        return [f"-XX:SharedArchiveFile={self._archive}", *_QUIETLY] if self._archive else []
+
+    def recording_options(self) -> list[str]:
+        """Returns the options for the server's own JVM, if it is to record its classes."""
+        return [f"-XX:DumpLoadedClassList={self._recording}", *_QUIETLY] if self._recording else []
 
     def complete(self) -> None:
         """Has an archive made, if classes were recorded. Call it once the server has exited."""
         if self._recording is None:
             return
         classes = self._recording.with_name(self._recording.name.split(".")[0] + ".classes")
+        jvm = [self._java, *_java.access_options(self._java), "-cp", str(self._jar)]
         with contextlib.suppress(OSError):
             # Of the programs that have made a recording at the same time, only one gets past this.
             os.link(self._recording, classes)
             subprocess.run(
-                [sys.executable, "-I", "-S", _ARCHIVER, self._java, self._jar, classes],
+                [sys.executable, "-I", "-S", _ARCHIVER, classes, *jvm],
                 # Whoever reads this program's output must not have to wait for the archiver.
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 _OLDEST_JAVA = 17
+_FIRST_JAVA_THAT_WARNS = 24
 _INSTALL_JAVA = (
     f"StreamBox needs Java {_OLDEST_JAVA} or later. \"pip install 'streambox[java]'\" installs a "
     f"runtime for it. Or install one with 'apt install openjdk-{_OLDEST_JAVA}-jre-headless' or the "
@@ -22,7 +23,7 @@ def find() -> str:
     """
     home = os.environ.get("JAVA_HOME")
     java = shutil.which(os.path.join(home, "bin", "java") if home else "java")
-    if java is None or _is_known_to_be_old(java):
+    if java is None or (_version_of(java) or _OLDEST_JAVA) < _OLDEST_JAVA:
         java = _from_extra() or java
     if java is None:
         where = f"in JAVA_HOME ({home})" if home else "on PATH"
@@ -34,14 +35,21 @@ def home_of(java: str) -> Path:
     return Path(java).resolve().parent.parent
 
 
-def _is_known_to_be_old(java: str) -> bool:
-    """Reads the runtime's ``release`` file, which is much quicker than asking it its version."""
+def access_options(java: str) -> list[str]:
+    """Returns the options that keep a new JVM from warning of native code and of ``Unsafe``."""
+    if (_version_of(java) or 0) < _FIRST_JAVA_THAT_WARNS:
+        return []
+    return ["--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"]
+
+
+def _version_of(java: str) -> int | None:
+    """Reads the runtime's ``release`` file, if it has one. That is much quicker than running it."""
     try:
         release = (home_of(java) / "release").read_text(errors="replace")
     except OSError:
-        return False
+        return None
     version = re.search(r'JAVA_VERSION="(\d+)', release)
-    return version is not None and int(version[1]) < _OLDEST_JAVA
+    return int(version[1]) if version else None
 
 
 def _from_extra() -> str | None:

@@ -39,16 +39,20 @@ class PrivateJobServer:
                 raise FileNotFoundError(f"There is no jar at {jar}")
         self._java = _java.find()
         self._class_archive = ClassArchive(self._java, _JAR)
+        # The server starts other JVMs, to expand and to run Java transforms.
+        for_every_jvm = _java.access_options(self._java) + self._class_archive.mapping_options()
         self._process = subprocess.Popen(
             [
                 self._java,
                 *_JVM_OPTIONS,
-                *self._class_archive.jvm_options(),
+                *for_every_jvm,
+                *self._class_archive.recording_options(),
                 *shlex.split(os.environ.get("JAVA_OPTS", "")),
                 "-jar",
                 str(_JAR),
                 "--job-port=0",
                 "--exit-with-stdin",
+                *(f"--child-jvm-option={option}" for option in for_every_jvm),
                 *(f"--jar={jar}" for jar in jars),
             ],
             stdin=subprocess.PIPE,

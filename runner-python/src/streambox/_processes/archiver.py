@@ -1,4 +1,4 @@
-"""Usage: archiver.py JAVA JAR CLASS_LIST
+"""Usage: archiver.py CLASS_LIST JAVA JVM_OPTION...
 
 Makes a class-data archive beside the class list, and removes stale files from that folder. It
 returns at once, and does the work in a fork of the lowest priority, which takes a few seconds.
@@ -18,13 +18,14 @@ _MAX_DUMPING_SECONDS = 600
 _ABANDONED_SECONDS = 24 * 3600
 
 
-def dump(java: str, jar: str, classes: Path) -> None:
+def dump(classes: Path, jvm: list[str]) -> None:
     """Makes the archive. If that fails, the class list stays, and holds off the next attempt."""
     partial = classes.with_suffix(f".{os.getpid()}.partial")
     try:
         subprocess.run(
             [
-                *(java, "-Xshare:dump", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", jar),
+                *jvm,
+                *("-Xshare:dump", "-XX:+UseSerialGC", "-XX:-UsePerfData"),
                 f"-XX:SharedClassListFile={classes}",
                 f"-XX:SharedArchiveFile={partial}",
             ],
@@ -58,11 +59,11 @@ def prune(folder: Path, name: str) -> None:
 
 
 def main() -> None:
-    java, jar, classes = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+    classes = Path(sys.argv[1])
     if os.fork() == 0:
         os.nice(19)
         prune(classes.parent, classes.stem)
-        dump(java, jar, classes)
+        dump(classes, sys.argv[2:])
 
 
 if __name__ == "__main__":
