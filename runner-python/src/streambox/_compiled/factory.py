@@ -5,10 +5,19 @@ from collections.abc import Callable
 from typing import Any
 
 from apache_beam.portability import common_urns
+from apache_beam.runners.worker import bundle_processor
 from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
 from apache_beam.runners.worker.operations import Operation
 
-from streambox._compiled import combine_phases, operations, pardo, precombine, sources, windows
+from streambox._compiled import (
+    combine_phases,
+    operations,
+    ports,
+    precombine,
+    sources,
+    stateful,
+    windows,
+)
 
 # The job server's class PythonAnnotations has the same two names.
 _MARK = "streambox:compile:v1"
@@ -20,7 +29,7 @@ _PHASES = common_urns.combine_components
 _CREATORS: dict[str, Callable[..., Operation | None]] = {
     common_urns.primitives.ASSIGN_WINDOWS.urn: windows.create_window_into,
     common_urns.primitives.FLATTEN.urn: operations.create_flatten,
-    common_urns.primitives.PAR_DO.urn: pardo.create,
+    common_urns.primitives.PAR_DO.urn: stateful.create_pardo,
     _PHASES.COMBINE_PER_KEY_PRECOMBINE.urn: precombine.create,
     _PHASES.COMBINE_PER_KEY_CONVERT_TO_ACCUMULATORS.urn: combine_phases.create_convert,
     _PHASES.COMBINE_PER_KEY_MERGE_ACCUMULATORS.urn: combine_phases.create_merge,
@@ -28,6 +37,11 @@ _CREATORS: dict[str, Callable[..., Operation | None]] = {
     _PHASES.COMBINE_GROUPED_VALUES.urn: combine_phases.create_combine_values,
     common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create_read,
     common_urns.sdf_components.SPLIT_AND_SIZE_RESTRICTIONS.urn: sources.create_split,
+}
+# A stage's input and outputs are compiled if any of its steps is.
+_PORT_CREATORS: dict[str, Callable[..., Operation | None]] = {
+    bundle_processor.DATA_INPUT_URN: ports.create_input,
+    bundle_processor.DATA_OUTPUT_URN: ports.create_output,
 }
 
 
@@ -39,7 +53,7 @@ def capabilities() -> list[str]:
 @functools.cache
 def install() -> None:
     """Puts the creators before Beam's. Other runners mark nothing, and so see no change."""
-    for urn, creator in _CREATORS.items():
+    for urn, creator in (_CREATORS | _PORT_CREATORS).items():
         beams_creator, payload_type = BeamTransformFactory._known_urns[urn]
         BeamTransformFactory.register_urn(urn, payload_type)(
             functools.partial(_create, creator, beams_creator)
@@ -56,5 +70,7 @@ def _create(
     consumers: dict[str, list[Operation]],
 ) -> Operation:
     arguments = factory, transform_id, transform, payload, consumers
-    compiled = creator(*arguments) if _MARK in transform.annotations else None
+    is_port = transform.spec.urn in _PORT_CREATORS
+    steps = factory.descriptor.transforms.values() if is_port else [transform]
+    compiled = creator(*arguments) if any(_MARK in step.annotations for step in steps) else None
     return compiled or beams_creator(*arguments)

@@ -17,8 +17,6 @@ def why_not_compiled(dofn: beam.DoFn) -> str | None:
     signature = DoFnSignature(dofn)
     if signature.is_splittable_dofn() and not reads.reads_bounded_source(dofn):
         return "it is splittable"
-    if signature.is_stateful_dofn():
-        return "it is stateful"
     if dofn._process_batch_defined or dofn._process_yields_batches:
         return "it takes or yields batches"
     if any(signature.get_setup_contexts()) or any(signature.get_bundle_contexts()):

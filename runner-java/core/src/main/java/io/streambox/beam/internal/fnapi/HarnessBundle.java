@@ -39,6 +39,12 @@ final class HarnessBundle {
   private static final long PROGRESS_INTERVAL_MILLIS = 500;
   private static final long ADVICE_INTERVAL_MILLIS = 100;
 
+  /**
+   * A harness holds the state that it has read and changed until its bundle ends, so a bundle is
+   * ended early once it has read this much.
+   */
+  private static final long MAX_STATE_BYTES_READ = 32 << 20;
+
   private final StageDescription stage;
   private final Harness harness;
   private final Stage.Host host;
@@ -47,6 +53,7 @@ final class HarnessBundle {
   private final String instructionId;
   private final BundleMailbox mailbox;
   private final BundleStreams streams;
+  private final StateRequests requests;
 
   /** The task's work items, or null if the stage is not stateful. */
   private final @Nullable WorkItems workItems;
@@ -86,13 +93,13 @@ final class HarnessBundle {
         stage.splittable() == null
             ? null
             : new Residuals(stage.splittable(), stage.input().wireFormat(), host, duration, task);
+    this.requests = new StateRequests(stage.sideInputs(), workItems, engine, task);
     this.mailbox = new BundleMailbox(harness, host.clock());
     this.streams = new BundleStreams(instructionId, stage, harness, host, task, workItems, mailbox);
   }
 
   void run(List<BeamFnApi.ProcessBundleRequest.CacheToken> cacheTokens) throws Exception {
     harness.register(stage);
-    StateRequests requests = new StateRequests(stage.sideInputs(), workItems, engine, task);
     StateDelegator.Registration stateRegistration =
         harness
             .state()
@@ -181,7 +188,7 @@ final class HarnessBundle {
         requestSplit(residuals, residuals.dueSplit());
       } else if (clock.millis() >= nextAdvice) {
         nextAdvice = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
-        requestStopIfAdvised();
+        requestStopIfDue();
       }
     }
   }
@@ -234,12 +241,17 @@ final class HarnessBundle {
   }
 
   /**
-   * Asks the harness to finish its current element and skip the elements after it, if the engine
-   * advises the task to hand back its input. The engine does so when a snapshot is waiting.
+   * Asks the harness to finish its current element and skip the elements after it, if it has read
+   * too much state, or the engine advises the task to hand back its input. The engine does so when
+   * a snapshot is waiting.
    */
-  private void requestStopIfAdvised() {
+  private void requestStopIfDue() {
     int rows = task.rowCount();
-    if (rows < 2 || unprocessed > 0 || engine.advise(task) != Engine.Advice.HAND_BACK) {
+    if (rows < 2 || unprocessed > 0) {
+      return;
+    }
+    if (requests.userStateBytesRead() < MAX_STATE_BYTES_READ
+        && engine.advise(task) != Engine.Advice.HAND_BACK) {
       return;
     }
     mailbox.request(

@@ -36,6 +36,7 @@ final class StateRequests {
   private final Engine engine;
   private final Task task;
   private final PagedStateReads pages = new PagedStateReads();
+  private long userStateBytesRead;
 
   StateRequests(
       List<SideInput> sideInputs, @Nullable WorkItems workItems, Engine engine, Task task) {
@@ -48,7 +49,7 @@ final class StateRequests {
   StateResponse.Builder respond(StateRequest request) throws IOException {
     StateKey key = request.getStateKey();
     return switch (key.getTypeCase()) {
-      case RUNNER -> read(request, () -> group(key.getRunner().getKey().toStringUtf8()));
+      case RUNNER -> handleRunnerKey(request, key.getRunner().getKey().toStringUtf8());
       case ITERABLE_SIDE_INPUT ->
           read(request, () -> sideInputs.values(key.getIterableSideInput()));
       case MULTIMAP_SIDE_INPUT ->
@@ -91,6 +92,22 @@ final class StateRequests {
     };
   }
 
+  /** Returns how many bytes of user state the harness has asked for, one variable at a time. */
+  long userStateBytesRead() {
+    return userStateBytesRead;
+  }
+
+  private StateResponse.Builder handleRunnerKey(StateRequest request, String key)
+      throws IOException {
+    if (!key.equals(BatchedState.KEY)) {
+      return read(request, () -> group(key));
+    } else if (!request.hasAppend()) {
+      return read(request, () -> BatchedState.read(workItems()));
+    }
+    BatchedState.apply(request.getAppend().getData(), workItems());
+    return appended();
+  }
+
   /**
    * Returns a large group's encoded values. The engine's token for a group is its task's id, a
    * colon, and the group's index among the task's inputs.
@@ -109,8 +126,11 @@ final class StateRequests {
   }
 
   private StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
-    return Objects.requireNonNull(workItems, "The SDK harness used state in a stage with none")
-        .variable(key, window, id);
+    return workItems().variable(key, window, id);
+  }
+
+  private WorkItems workItems() {
+    return Objects.requireNonNull(workItems, "The SDK harness used state in a stage with none");
   }
 
   /**
@@ -139,7 +159,7 @@ final class StateRequests {
     if (request.hasClear()) {
       return clear(variable, KeyRange.ALL);
     }
-    Coder<?> values = Objects.requireNonNull(workItems).valueCoderOf(map.getUserStateId());
+    Coder<?> values = workItems().valueCoderOf(map.getUserStateId());
     return read(
         request,
         () ->
@@ -161,7 +181,12 @@ final class StateRequests {
           variable,
           KeyRange.ofSortKeys(list.getRange().getStart(), list.getRange().getEnd()));
     }
-    byte[] values = request.getAppend().getData().toByteArray();
+    appendOrdered(variable, request.getAppend().getData().toByteArray());
+    return appended();
+  }
+
+  /** Appends each of an ordered list's encoded values under its own sort key. */
+  static void appendOrdered(StateVariable variable, byte[] values) throws IOException {
     for (InputStream in = new ByteArrayInputStream(values); in.available() > 0; ) {
       int start = values.length - in.available();
       long sortKey = VarInt.decodeLong(in);
@@ -169,7 +194,6 @@ final class StateRequests {
       byte[] value = Arrays.copyOfRange(values, start, values.length - in.available());
       variable.append(KeyRange.sortKey(sortKey), value, value.length);
     }
-    return appended();
   }
 
   private StateResponse.Builder readOrClear(
@@ -177,13 +201,17 @@ final class StateRequests {
     if (request.hasClear()) {
       return clear(variable, range);
     }
-    return read(
-        request,
-        () ->
-            LazyIterables.map(
-                variable.read(range, Engine.Detail.VALUES),
-                entry ->
-                    UnsafeByteOperations.unsafeWrap(entry.bytes(), entry.offset(), entry.size())));
+    StateResponse.Builder response =
+        read(
+            request,
+            () ->
+                LazyIterables.map(
+                    variable.read(range, Engine.Detail.VALUES),
+                    entry ->
+                        UnsafeByteOperations.unsafeWrap(
+                            entry.bytes(), entry.offset(), entry.size())));
+    userStateBytesRead += response.getGet().getData().size();
+    return response;
   }
 
   private StateResponse.Builder read(StateRequest request, Supplier<Iterable<ByteString>> chunks) {

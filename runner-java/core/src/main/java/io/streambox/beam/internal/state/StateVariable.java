@@ -57,6 +57,20 @@ public final class StateVariable {
     return local.read(range, detail);
   }
 
+  /**
+   * Writes the values that arrived with the work item, end to end and without their keys. Returns
+   * false instead if the variable was not inlined, or has since been used.
+   */
+  public boolean copyInlined(ByteSink out) {
+    if (inlined == null) {
+      return false;
+    }
+    for (StateEntry entry : StateEntry.readAll(inlined, inlinedOffset, inlinedSize)) {
+      out.write(entry.bytes(), entry.offset(), entry.size());
+    }
+    return true;
+  }
+
   public boolean isEmpty(KeyRange range) {
     LocalEntries local = localCopy();
     return local != null

@@ -101,6 +101,11 @@ public final class WorkItem {
     return (row[offset] & 0xff) << Byte.SIZE | (row[offset + 1] & 0xff);
   }
 
+  /** Returns the work item's position among its task's work items. */
+  public int index() {
+    return index;
+  }
+
   public Purpose purpose() {
     return purpose;
   }
@@ -140,8 +145,8 @@ public final class WorkItem {
   }
 
   /**
-   * Returns the state variable with this index among the DoFn's variables. Call this only once for
-   * each variable of a work item, since the result tracks the variable's changes.
+   * Returns the state variable with this index among the DoFn's variables. The result tracks the
+   * changes that are made through it, so all of a variable's changes must go through one result.
    */
   public StateVariable variable(int number) {
     for (int offset = variablesOffset; offset < row.length; ) {
