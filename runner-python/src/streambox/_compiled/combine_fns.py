@@ -5,17 +5,24 @@ are plain numbers, and become the CombineFn's own accumulator only when they lea
 """
 
 import itertools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from apache_beam import coders
 from apache_beam.transforms import combiners, core
 
 from streambox._compiled import closures
 from streambox._compiled.loops import Loop
 
 # From this release on, `sum` corrects for rounding, and so differs from repeated addition.
-SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
+_SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
+_INLINED_METHODS = {"create_accumulator", "add_input", "merge_accumulators", "compact"}
+
+# The job server's class CombineTranslator reads these.
+_COMBINE_FN = "streambox:combine_fn:v1"
+_COMPENSATED_SUM = "streambox:compensated_sum:v1"
 
 
 class Slot(NamedTuple):
@@ -31,6 +38,8 @@ class Inlined:
     slot_count = 1
     # Whether a slot is about as large as one input, however many are added.
     is_small = False
+    # What the job server's class PythonCombineFn calls the CombineFn, if it can merge for it.
+    name: str | None = None
 
     def __init__(self, fn: Any) -> None:
         self.fn = fn
@@ -54,6 +63,7 @@ class Inlined:
 
 
 class Count(Inlined):
+    name = "count"
     is_small = True
 
     def first(self, loop: Loop, value: str) -> list[str]:
@@ -67,6 +77,7 @@ class Count(Inlined):
 
 
 class Mean(Inlined):
+    name = "mean"
     slot_count = 2
     is_small = True
 
@@ -100,6 +111,10 @@ class _BuiltIn(Inlined):
 
     is_small = True
 
+    def __init__(self, fn: Any) -> None:
+        super().__init__(fn)
+        self.name = fn._fn.__name__
+
     def accumulator(self, loop: Loop, slots: Sequence[Slot]) -> str:
         return f"[{slots[0].value}]"
 
@@ -117,6 +132,7 @@ class Sum(_BuiltIn):
 
 
 class CompensatedSum(Buffered):
+    name = "sum"
     is_small = True
 
 
@@ -134,6 +150,7 @@ class Extreme(_BuiltIn):
 class Distinct(Inlined):
     """The function with which Beam's `Distinct` combines, whose result is always None."""
 
+    name = "distinct"
     is_small = True
 
     def first(self, loop: Loop, value: str) -> list[str]:
@@ -149,6 +166,13 @@ class Distinct(Inlined):
         return "[None]"
 
 
+class Top(Inlined):
+    def __init__(self, fn: Any) -> None:
+        super().__init__(fn)
+        if fn._key is None and type(fn._n) is int:
+            self.name = f"{'largest' if fn._compare is operator.lt else 'smallest'}{fn._n}"
+
+
 class Tuple(Inlined):
     """Several CombineFns side by side, whose slots follow one another."""
 
@@ -157,6 +181,8 @@ class Tuple(Inlined):
         self.parts = [inline(part, is_part=True) for part in fn._combiners]
         self.slot_count = sum(part.slot_count for part in self.parts)
         self.is_small = all(part.is_small for part in self.parts)
+        if all(part.name for part in self.parts):
+            self.name = " ".join(["tuple", *(str(part.name) for part in self.parts)])
         # Whether each part gets the whole input, and not its own item of the input.
         self.shares_input = type(fn) is combiners.SingleInputTupleCombineFn
 
@@ -178,12 +204,16 @@ class Tuple(Inlined):
 
 
 def inline(fn: Any, is_part: bool = False) -> Inlined:
-    """Recognises only Beam's own classes, since a subclass may override any method."""
+    """Recognises only Beam's own classes, with their own methods."""
     kind = type(fn)
+    if _INLINED_METHODS & getattr(fn, "__dict__", {}).keys():
+        return Inlined(fn)
     if kind is combiners.CountCombineFn:
         return Count(fn)
     if kind is combiners.MeanCombineFn:
         return Mean(fn)
+    if kind is combiners.TopCombineFn:
+        return Top(fn)
     if kind in (core.CallableWrapperCombineFn, core.NoSideInputsCallableWrapperCombineFn):
         return _class_for_callable(fn)(fn)
     if kind in (combiners.TupleCombineFn, combiners.SingleInputTupleCombineFn) and not is_part:
@@ -191,9 +221,19 @@ def inline(fn: Any, is_part: bool = False) -> Inlined:
     return Inlined(fn)
 
 
+def annotations_of(transform: Any) -> dict[str, bytes]:
+    """Returns what lets the job server merge a combine's accumulators, which may be nothing."""
+    if type(transform) is not core.CombinePerKey or transform.args or transform.kwargs:
+        return {}
+    name = inline(transform.fn).name
+    if not name or type(transform.fn.get_accumulator_coder()) is not coders.FastPrimitivesCoder:
+        return {}
+    return {_COMBINE_FN: name.encode()} | ({_COMPENSATED_SUM: b""} if _SUM_IS_COMPENSATED else {})
+
+
 def _class_for_callable(fn: Any) -> Callable[[Any], Inlined]:
     if fn._fn is sum:
-        return CompensatedSum if SUM_IS_COMPENSATED else Sum
+        return CompensatedSum if _SUM_IS_COMPENSATED else Sum
     if fn._fn is min or fn._fn is max:
         return Extreme
     if closures.match(fn._fn, lambda values: None) is not None:

@@ -3,6 +3,7 @@ package io.streambox.beam.internal.fnapi;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.engine.Wire;
+import io.streambox.beam.internal.python.AccumulatorMerger;
 import io.streambox.beam.internal.stage.Stage;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -99,6 +100,10 @@ final class BundleStreams implements DataService.Receiver {
       int rowCount = task.inputs().get(input).rowCount();
       byte[] bytes =
           engine.toWire(task, input, /* firstRow= */ 0, rowCount, stage.input().wireFormat());
+      AccumulatorMerger merger = stage.merger();
+      if (merger != null) {
+        bytes = merger.shortenGroups(bytes);
+      }
       messages.add(
           Elements.newBuilder()
               .addData(chunk.setData(UnsafeByteOperations.unsafeWrap(bytes)))

@@ -1,17 +1,25 @@
 package io.streambox.beam.internal.fnapi;
 
+import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.engine.Wire;
+import io.streambox.beam.internal.python.AccumulatorMerger;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.StepFailure;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A stage that runs in an SDK harness. Each task is one Beam bundle in the harness. */
+/**
+ * A stage that runs in an SDK harness. Each task is one Beam bundle in the harness, unless it is a
+ * request to merge accumulators that Java can answer.
+ */
 public final class FnApiStage implements Stage {
   /**
    * A bundle's overhead is the time that its DoFns take to start and finish it. A harness measures
@@ -52,6 +60,9 @@ public final class FnApiStage implements Stage {
 
       @Override
       public Outcome run(Task task) {
+        if (task.kind() == Task.Kind.MERGE_ACCUMULATORS && mergeInJava(task, host)) {
+          return Outcome.NONE;
+        }
         // The nesting depth is the number of bundles that this thread has paused in order to help
         // nodes downstream.
         host.inHarness(
@@ -102,9 +113,9 @@ public final class FnApiStage implements Stage {
 
       @Override
       public List<Runnable> takeFinalizers() {
-        HarnessBundle bundle = Objects.requireNonNull(lastBundle);
+        HarnessBundle bundle = lastBundle;
         lastBundle = null;
-        return bundle.needsFinalizing()
+        return bundle != null && bundle.needsFinalizing()
             ? List.of(() -> attributeFailures(bundle::finalizeBundle))
             : List.of();
       }
@@ -123,6 +134,36 @@ public final class FnApiStage implements Stage {
       @Override
       public void teardown() {}
     };
+  }
+
+  /** Answers all of the task's merge requests, or else none, and returns whether it did. */
+  private boolean mergeInJava(Task task, Host host) {
+    AccumulatorMerger merger = description.merger();
+    if (merger == null) {
+      return false;
+    }
+    StageDescription.Port output = Iterables.getOnlyElement(description.outputs().values());
+    List<Wire> results = new ArrayList<>();
+    for (int input = 0; input < task.inputs().size(); input++) {
+      int rowCount = task.inputs().get(input).rowCount();
+      int format = description.input().wireFormat();
+      byte[] merged;
+      try {
+        merged =
+            merger.mergeGroups(
+                host.engine().toWire(task, input, /* firstRow= */ 0, rowCount, format));
+      } catch (IOException e) {
+        throw new StepFailure(description.name(), e);
+      }
+      if (merged == null) {
+        return false;
+      }
+      results.add(new Wire(output.wireFormat(), merged));
+    }
+    for (Wire result : results) {
+      host.relieveDownstream(task, host.engine().emit(task, output.enginePort(), result));
+    }
+    return true;
   }
 
   /** Runs the action, and attributes any exception that names no step to the stage as a whole. */

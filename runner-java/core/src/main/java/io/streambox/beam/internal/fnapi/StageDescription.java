@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.python.AccumulatorMerger;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.Comparator;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param sideInputs the side inputs of the first ParDo, which is the only one that can have any
  * @param keyed null unless that ParDo is stateful
  * @param splittable null unless that ParDo processes a splittable DoFn's restrictions
+ * @param merger null unless the input is groups of accumulators, which Java can merge
  */
 public record StageDescription(
     String name,
@@ -37,7 +39,8 @@ public record StageDescription(
     Map<String, Step> steps,
     List<SideInput> sideInputs,
     @Nullable Keyed keyed,
-    @Nullable Splittable splittable) {
+    @Nullable Splittable splittable,
+    @Nullable AccumulatorMerger merger) {
 
   static final String INPUT_TRANSFORM = "streambox/input";
 
@@ -87,6 +90,25 @@ public record StageDescription(
    * @param wire the coder in which the engine takes that work, or null if it is the same coder
    */
   public record Splittable(boolean bounded, Coder<?> residuals, @Nullable Coder<?> wire) {}
+
+  /** Describes a stage whose input goes to the harness as it stands. */
+  public StageDescription(
+      String name,
+      RunnerApi.Environment environment,
+      BeamFnApi.ProcessBundleDescriptor descriptor,
+      Port input,
+      Map<String, Port> outputs,
+      Map<String, Step> steps,
+      List<SideInput> sideInputs,
+      @Nullable Keyed keyed,
+      @Nullable Splittable splittable) {
+    this(name, environment, descriptor, input, outputs, steps, sideInputs, keyed, splittable, null);
+  }
+
+  public StageDescription withMerger(AccumulatorMerger other) {
+    return new StageDescription(
+        name, environment, descriptor, input, outputs, steps, sideInputs, keyed, splittable, other);
+  }
 
   String id() {
     return descriptor.getId();

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.logical;
 
+import io.streambox.beam.internal.python.PythonCombineFn;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,7 @@ public record Aggregate(
    * @param portableFn the function in the form in which an SDK harness runs it
    * @param javaFn the function as a Java object, or null if it is another SDK's
    * @param builtIn the engine's equivalent of the function, or null if it has none
+   * @param pythonFn Java's equivalent of a Python function's merging, or null if it has none
    * @param splitBySdk whether the pipeline's SDK has already split the combine into its phases
    */
   public record Combiner(
@@ -53,6 +55,7 @@ public record Aggregate(
       @Nullable CombineFn<?, ?, ?> javaFn,
       ElementType accumulatorType,
       @Nullable AggregateFunction builtIn,
+      @Nullable PythonCombineFn pythonFn,
       boolean splitBySdk) {}
 
   /** Returns a combine in its general form. */

@@ -27,6 +27,9 @@ final class AggregateLowering {
   /** What EXPLAIN says of the step that merges accumulators before their window fires. */
   private static final String MERGES_EARLY = "merges an open window's accumulators";
 
+  /** What EXPLAIN says of a harness's step that follows Java's merging. */
+  private static final String MERGES_THE_REST = "merges what Java could not";
+
   private final Aggregate aggregate;
   private final Aggregate.Combiner combiner;
   private final String name;
@@ -108,7 +111,7 @@ final class AggregateLowering {
     graph.addCompiled(
         Placement.compiled(name, MERGES),
         encodings -> steps.mergeAndExtract(),
-        readGroups(grouping, accumulators),
+        readGroups(grouping.addResultNode(), accumulators),
         aggregate.outputs());
   }
 
@@ -134,20 +137,36 @@ final class AggregateLowering {
         (requests, results) ->
             addPhase(
                 HarnessTransforms.CombinePhase.MERGE_ACCUMULATORS,
-                MERGES_EARLY,
+                mergeInJavaFirst(grouping.node, MERGES_EARLY),
                 requests,
                 results));
     Edge merged = graph.newEdge(aggregate.output(), accumulators.type());
+    EngineNode resultNode = grouping.addResultNode();
     addPhase(
         HarnessTransforms.CombinePhase.MERGE_ACCUMULATORS,
-        MERGES,
-        readGroups(grouping, rows),
+        mergeInJavaFirst(resultNode, MERGES),
+        readGroups(resultNode, rows),
         merged);
     addPhase(
         HarnessTransforms.CombinePhase.EXTRACT_OUTPUTS,
         "extracts outputs",
         merged,
         aggregate.output());
+  }
+
+  /**
+   * Has Java merge the node's groups of accumulators on their way to a Python harness, if it knows
+   * the CombineFn. Returns what EXPLAIN then says of the harness's own merging.
+   */
+  private String mergeInJavaFirst(EngineNode node, String detail) {
+    if (!combiner.portableFn().environment().compilesStages()) {
+      return detail;
+    } else if (combiner.pythonFn() == null) {
+      return detail + ", since Java does not know the CombineFn";
+    }
+    node.pythonFn = combiner.pythonFn();
+    node.placements.add(Placement.compiled(name, detail).withRemark("in Java"));
+    return MERGES_THE_REST;
   }
 
   /** Adds the step in which a harness runs one phase of the CombineFn. */
@@ -177,9 +196,9 @@ final class AggregateLowering {
   }
 
   /** Starts the stage after the grouping, and returns its edge of grouped accumulators. */
-  private Edge readGroups(GroupingNode grouping, RowChannel accumulators) {
+  private Edge readGroups(EngineNode resultNode, RowChannel accumulators) {
     Edge groups = graph.newEdge(aggregate.output(), accumulators.data().type().grouped());
-    graph.addReader(grouping.addResultNode(), accumulators.grouped(), groups);
+    graph.addReader(resultNode, accumulators.grouped(), groups);
     return groups;
   }
 }

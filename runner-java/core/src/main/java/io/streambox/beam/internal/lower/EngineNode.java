@@ -7,6 +7,7 @@ import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
+import io.streambox.beam.internal.python.PythonCombineFn;
 import io.streambox.beam.internal.state.StateDeclarations;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,6 +46,12 @@ final class EngineNode {
    * their side inputs are ready. Producers may then bypass the node.
    */
   @Nullable Edge waitingElements;
+
+  /**
+   * The function with which Java merges the node's groups of accumulators, as far as it can, before
+   * a Python harness gets them.
+   */
+  @Nullable PythonCombineFn pythonFn;
 
   /** Whether the node holds a side input whose elements are bounded. */
   boolean isBoundedView;

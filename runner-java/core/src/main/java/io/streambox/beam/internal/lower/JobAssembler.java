@@ -5,6 +5,7 @@ import com.google.common.collect.Lists;
 import io.streambox.beam.internal.beam.pipeline.FoldedTransforms;
 import io.streambox.beam.internal.beam.pipeline.HarnessStageBuilder;
 import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
+import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.files.TemporaryFolder;
 import io.streambox.beam.internal.fnapi.FnApiStage;
 import io.streambox.beam.internal.fnapi.Harnesses;
@@ -19,6 +20,8 @@ import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.SideInput;
 import io.streambox.beam.internal.proto.Stage.Order;
+import io.streambox.beam.internal.python.AccumulatorMerger;
+import io.streambox.beam.internal.python.PythonCombineFn;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.BundleDuration;
@@ -167,7 +170,13 @@ final class JobAssembler {
       }
       step.outputs().forEach(output -> edgesInStage.add(output.id()));
     }
-    return stage.build(input, sideInputs == null ? List.of() : sideInputs.forHarness(encodings));
+    StageDescription description =
+        stage.build(input, sideInputs == null ? List.of() : sideInputs.forHarness(encodings));
+    PythonCombineFn fn = root.node().pythonFn;
+    return fn == null || root.kind() == Task.Kind.MERGE_WINDOWS
+        ? description
+        : description.withMerger(
+            new AccumulatorMerger(fn, plan.getWireFormats(input.wireFormat())));
   }
 
   /** Describes an input or output of a harness's stage, and adds its wire format to the plan. */

@@ -106,6 +106,7 @@ final class Plans {
             /* javaFn= */ null,
             /* accumulatorType= */ ElementType.VARINT,
             builtIn,
+            /* pythonFn= */ null,
             /* splitBySdk= */ false);
     return Aggregate.of("Combine", combiner, input, input.derive("combined", input.type()));
   }

@@ -5,6 +5,7 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.SdkFunction;
+import io.streambox.beam.internal.python.PythonCombineFn;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,6 +16,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Translates Combine.perKey, and so the global combines, which Beam builds from it. */
 final class CombineTranslator implements TransformTranslator {
+  // Our Python package names the CombineFns that it recognises in the first of these annotations.
+  // It adds the second if its interpreter's sum corrects for rounding.
+  private static final String PYTHON_COMBINE_FN = "streambox:combine_fn:v1";
+  private static final String COMPENSATED_SUM = "streambox:compensated_sum:v1";
+
   @Override
   public List<String> urns() {
     return List.of(
@@ -67,10 +73,19 @@ final class CombineTranslator implements TransformTranslator {
             javaFn,
             components.coders.typeOf(payload.getAccumulatorCoderId()),
             javaFn == null ? null : BuiltInAggregates.recognize(javaFn, input.type().value()),
+            pythonFnOf(transform),
             /* splitBySdk= */ components.leavesOf(transform).stream()
                 .anyMatch(CombineTranslator::isPrecombine));
     return List.of(
         Aggregate.of(transform.getUniqueName(), combiner, input, components.onlyOutput(transform)));
+  }
+
+  private static @Nullable PythonCombineFn pythonFnOf(RunnerApi.PTransform transform) {
+    return transform.containsAnnotations(PYTHON_COMBINE_FN)
+        ? PythonCombineFn.parse(
+            transform.getAnnotationsOrThrow(PYTHON_COMBINE_FN).toStringUtf8(),
+            transform.containsAnnotations(COMPENSATED_SUM))
+        : null;
   }
 
   private static boolean isPrecombine(RunnerApi.PTransform leaf) {
