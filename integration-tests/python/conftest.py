@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+from pathlib import Path
 
 import pytest
 import servers
@@ -31,3 +32,13 @@ def job_endpoint(request):
         if request.config.getoption("--through-worker"):
             flags = [f"--streamboxWorker={running.enter_context(servers.worker()).address}"]
         yield running.enter_context(servers.job_server(*flags)).address
+
+
+@pytest.fixture(scope="session")
+def sql_jars():
+    """Beam SQL, and those of the jars that it needs which the job server does not have."""
+    target = servers.ROOT / "runner-java" / "job-server" / "target"
+    own = (target / "runtime.classpath").read_text().split(":")
+    return [
+        Path(jar) for jar in (target / "test.classpath").read_text().split(":") if jar not in own
+    ]

@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from pathlib import Path
 
 import apache_beam as beam
 import jobs
@@ -11,7 +10,6 @@ import pytest
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.sql import SqlTransform
 from apache_beam.yaml.yaml_transform import YamlTransform
-from servers import ROOT
 
 import streambox
 
@@ -20,16 +18,6 @@ QUERY = """
 SELECT UPPER(shop) AS shop, SUM(amount * 2) AS total FROM PCOLLECTION
 WHERE shop LIKE 'a%' GROUP BY UPPER(shop)
 """
-
-
-@pytest.fixture(scope="module")
-def sql_jars():
-    """Beam SQL, and those of the jars that it needs which the job server does not have."""
-    target = ROOT / "runner-java" / "job-server" / "target"
-    own = (target / "runtime.classpath").read_text().split(":")
-    return [
-        Path(jar) for jar in (target / "test.classpath").read_text().split(":") if jar not in own
-    ]
 
 
 def assert_runs_natively(make_query, caplog, *flags):

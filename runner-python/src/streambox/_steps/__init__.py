@@ -6,7 +6,7 @@ package. For the same reason, these modules import nothing from the rest of the 
 
 from apache_beam.internal.cloudpickle import cloudpickle
 
-from streambox._steps import microseconds, shards, temp_folders
+from streambox._steps import microseconds, rows, shards, temp_folders
 
-for _module in (microseconds, shards, temp_folders):
+for _module in (microseconds, rows, shards, temp_folders):
     cloudpickle.register_pickle_by_value(_module)

@@ -4,7 +4,14 @@ import java.util.List;
 
 /** One operation of the logical plan. Every operator is an immutable record. */
 public sealed interface Operator
-    permits Operator.Unary, Stateful, Union, ParDoOperator, HarnessStep, RowTransform, RowOperator {
+    permits Operator.Unary,
+        Stateful,
+        Union,
+        ParDoOperator,
+        HarnessStep,
+        PythonRowTransform,
+        RowTransform,
+        RowOperator {
   /** Returns the unique name of the transform that the operator stands for, or is a part of. */
   String name();
 

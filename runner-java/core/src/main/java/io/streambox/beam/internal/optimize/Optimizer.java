@@ -21,6 +21,7 @@ public final class Optimizer {
         List.of(
             // These choose between a transform and its expansion, so that the later rules see
             // every operator that will run.
+            new PushDownPythonRows(stored, settings.forcesFnApi()),
             new ChooseParquetScans(settings, stored),
             new ParseTextInEngine(stored),
             new PushDownRowOperators(stored),

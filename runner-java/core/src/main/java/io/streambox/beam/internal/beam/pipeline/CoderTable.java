@@ -11,12 +11,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.model.pipeline.v1.SchemaApi;
 import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.IterableCoder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.LengthPrefixCoder;
 import org.apache.beam.sdk.coders.NullableCoder;
+import org.apache.beam.sdk.coders.RowCoder;
+import org.apache.beam.sdk.schemas.SchemaTranslation;
 import org.apache.beam.sdk.util.construction.RehydratedComponents;
 import org.apache.beam.sdk.util.construction.UnknownCoderWrapper;
 import org.apache.beam.sdk.values.KV;
@@ -29,6 +32,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 final class CoderTable {
   private static final String STATE_BACKED_ITERABLE = "beam:coder:state_backed_iterable:v1";
   private static final String WINDOWED_VALUE = "beam:coder:windowed_value:v1";
+  private static final String ROW = "beam:coder:row:v1";
   private static final String TIMER = "beam:coder:timer:v1";
 
   private static final ImmutableBiMap<ElementType.Kind, String> URNS =
@@ -91,7 +95,9 @@ final class CoderTable {
             || switch (kind) {
               // A job without Java code does not decode even strings, since Go's need not be UTF-8.
               case STRING, LENGTH_PREFIX, CUSTOM_WINDOW, OTHER ->
-                  !runsJava || javaCoder(id) instanceof UnknownCoderWrapper;
+                  !runsJava
+                      || hasForeignField(spec)
+                      || javaCoder(id) instanceof UnknownCoderWrapper;
               default -> false;
             };
     String fingerprint =
@@ -102,6 +108,21 @@ final class CoderTable {
         foreign ? asBytes(kind, components) : javaCoder(id),
         foreign,
         new ElementType.Declaration(id, fingerprint));
+  }
+
+  /** Returns whether the coder is of rows with a field that Java lacks, such as Python's Any. */
+  private static boolean hasForeignField(RunnerApi.FunctionSpec spec) {
+    if (!spec.getUrn().equals(ROW)) {
+      return false;
+    }
+    try {
+      SchemaTranslation.schemaFromProto(SchemaApi.Schema.parseFrom(spec.getPayload()));
+      return false;
+    } catch (IllegalArgumentException e) {
+      return true;
+    } catch (IOException e) {
+      throw new UncheckedIOException("The schema of a coder is malformed", e);
+    }
   }
 
   /** Returns the Java coder of a foreign type, which reads each foreign part as a byte array. */
@@ -132,13 +153,19 @@ final class CoderTable {
     String urn = URNS.get(type.kind());
     return urn != null
         ? add(urn, type.components().stream().map(this::idOf).toList())
-        : add(
-            RunnerApi.Coder.newBuilder()
-                .setSpec(
-                    RunnerApi.FunctionSpec.newBuilder()
-                        .setUrn(JavaCode.CODER)
-                        .setPayload(ByteString.copyFrom(JavaSerialization.toBytes(type.coder()))))
-                .build());
+        : add(RunnerApi.Coder.newBuilder().setSpec(specOf(type.coder())).build());
+  }
+
+  /** Any SDK can run a coder of rows. Only Java can run the others. */
+  private static RunnerApi.FunctionSpec.Builder specOf(Coder<?> coder) {
+    RunnerApi.FunctionSpec.Builder spec = RunnerApi.FunctionSpec.newBuilder();
+    return coder instanceof RowCoder rows
+        ? spec.setUrn(ROW)
+            .setPayload(
+                SchemaTranslation.schemaToProto(rows.getSchema(), /* serializeLogicalType= */ true)
+                    .toByteString())
+        : spec.setUrn(JavaCode.CODER)
+            .setPayload(ByteString.copyFrom(JavaSerialization.toBytes(coder)));
   }
 
   /**

@@ -30,6 +30,9 @@ final class Translation {
   private static final TransformTranslator SCHEMA_TRANSFORMS = new SchemaTransformTranslator();
   private static final TransformTranslator JOINS = new JoinTranslator();
 
+  /** Python's transforms on rows are known by an annotation. */
+  private static final TransformTranslator PYTHON_ROWS = new PythonRowTranslator();
+
   /** Every translator, in the order of the manual's table of what the runner supports. */
   static final List<TransformTranslator> REGISTRY =
       List.of(
@@ -129,7 +132,7 @@ final class Translation {
     }
   }
 
-  /** Translates some parts of a Java composite, which lists each part after those that it reads. */
+  /** Translates some parts of a composite, which lists each part after those that it reads. */
   List<Operator> translateParts(List<RunnerApi.PTransform> parts) {
     List<Operator> operators = new ArrayList<>();
     for (RunnerApi.PTransform part : parts) {
@@ -139,7 +142,7 @@ final class Translation {
     return operators;
   }
 
-  /** Translates all the parts of a Java composite. */
+  /** Translates all the parts of a composite that Java's or Python's SDK has built. */
   List<Operator> expansionOf(RunnerApi.PTransform composite) {
     return translateParts(components.partsOf(composite));
   }
@@ -150,7 +153,9 @@ final class Translation {
   private @Nullable List<Operator> translateWhole(RunnerApi.PTransform transform) {
     String urn = transform.getSpec().getUrn();
     TransformTranslator translator =
-        BY_URN.getOrDefault(urn, transform.getInputsCount() == 0 ? READ : SCHEMA_TRANSFORMS);
+        PythonRowTranslator.isDescribed(transform)
+            ? PYTHON_ROWS
+            : BY_URN.getOrDefault(urn, transform.getInputsCount() == 0 ? READ : SCHEMA_TRANSFORMS);
     List<Operator> operators;
     try {
       operators = translator.translate(transform, this);

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.beam.sql;
 
 import com.google.common.collect.Iterables;
+import io.streambox.beam.internal.beam.ExpressionLimits;
 import io.streambox.beam.internal.beam.NotNativeException;
 import io.streambox.beam.internal.codec.PackedFields;
 import io.streambox.beam.internal.proto.Expression;
@@ -19,12 +20,6 @@ import java.util.List;
  * the engine cannot compute exactly as that Java does throws {@link NotNativeException}.
  */
 final class RexTranslator {
-  /** Protocol Buffers parses 100 nested messages, and each level of an expression takes two. */
-  private static final int MAX_DEPTH = 36;
-
-  /** Calcite shares common parts and we repeat them, so a short query can grow exponentially. */
-  private static final int MAX_SIZE = 20_000;
-
   private RexTranslator() {}
 
   static Expression translate(Rex rex) {
@@ -39,7 +34,7 @@ final class RexTranslator {
     if (result.getNullable() && !call.type().nullable() && isPrimitive(result.getType())) {
       result = Calls.coalesce(result, Calls.cast(Calls.int64(0), result.getType()));
     }
-    checkSize(result, 1);
+    ExpressionLimits.check(result);
     return result;
   }
 
@@ -160,18 +155,6 @@ final class RexTranslator {
     return type != RowSchema.Type.STRING
         && type != RowSchema.Type.BYTES
         && type != RowSchema.Type.OPAQUE;
-  }
-
-  /** Returns the number of nodes in an expression, or throws if it is too large for a plan. */
-  private static int checkSize(Expression expression, int depth) {
-    int size = 1;
-    for (Expression argument : expression.getCall().getArgumentsList()) {
-      size += checkSize(argument, depth + 1);
-    }
-    if (depth > MAX_DEPTH || size > MAX_SIZE) {
-      throw new NotNativeException("an expression is too large for the engine");
-    }
-    return size;
   }
 
   static Expression first(Rex.Call call) {
