@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import startup
 from process_tree import ProcessTree
 from processes import ROOT, await_port, free_port, verdict
 from workloads import WORKLOADS, Workload
@@ -20,6 +21,7 @@ from workloads import WORKLOADS, Workload
 # The loop's output is the right answer, so it always runs, and runs first.
 _LOOP = "Plain loop"
 _RUNNERS = ("StreamBox", "FnApiRunner", "Prism", "Flink")
+_NAMES = ("startup", *WORKLOADS)
 _WITH_SERVERS = ("Prism", "Flink")
 # The FnApiRunner should take at least this many times as long as StreamBox.
 _MIN_SPEED_UP = 6
@@ -125,7 +127,11 @@ def _time_program(
 
 
 def _measure(
-    workload: Workload, records: int, runners: Iterable[str], settings: argparse.Namespace
+    workload: Workload,
+    records: int,
+    runners: Iterable[str],
+    rounds: int,
+    settings: argparse.Namespace,
 ) -> dict[str, list[_Run]]:
     """Returns each runner's runs. A runner that was cut off has none, and is not run again."""
     runs: dict[str, list[_Run]] = {runner: [] for runner in (_LOOP, *runners)}
@@ -134,7 +140,7 @@ def _measure(
         folder = Path(name)
         workload.write_input(folder, records)
         expected = None
-        for runner in list(runs) * settings.rounds:
+        for runner in list(runs) * rounds:
             if runner in cut_off:
                 continue
             run = _time_program(runner, workload, folder, settings)
@@ -197,15 +203,16 @@ def _compare(workload: Workload, settings: argparse.Namespace) -> None:
         if not (workload.streaming and runner == "FnApiRunner")
     ]
     print(f"\n{workload.name}, {records:,} records, median of {settings.rounds}", flush=True)
-    runs = _measure(workload, records, runners, settings)
+    runs = _measure(workload, records, runners, settings.rounds, settings)
     _print_runs(runs, settings.limit)
     if "StreamBox" in runners and not workload.stateful and not workload.streaming:
-        _print_cost_over_loop(runs, _measure(workload, _TINY_RECORDS, ["StreamBox"], settings))
+        tiny_runs = _measure(workload, _TINY_RECORDS, ["StreamBox"], settings.rounds, settings)
+        _print_cost_over_loop(runs, tiny_runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench python", description=__doc__)
-    parser.add_argument("--workload", action="append", choices=WORKLOADS, help="default: all")
+    parser.add_argument("--workload", action="append", choices=_NAMES, help="default: all")
     parser.add_argument(
         "--runner", action="append", choices=_RUNNERS, help="default: all; the loop always runs"
     )
@@ -219,8 +226,14 @@ def main() -> None:
     # This is set so that the other runners' harnesses can import the job's modules.
     os.environ["PYTHONPATH"] = os.pathsep.join([str(_HERE), *sys.path])
     print(f"{len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}")
-    for name in settings.workload or WORKLOADS:
-        _compare(WORKLOADS[name], settings)
+    if "StreamBox" in (settings.runner or _RUNNERS):
+        # The first job after an installation makes the class-data archive that later ones use.
+        _measure(WORKLOADS["wordcount"], _TINY_RECORDS, ["StreamBox"], 1, settings)
+    for name in settings.workload or _NAMES:
+        if name == "startup":
+            startup.main()
+        else:
+            _compare(WORKLOADS[name], settings)
 
 
 if __name__ == "__main__":
