@@ -255,7 +255,6 @@ def test_one_server_runs_many_jobs_and_nothing_piles_up(session):
     first_server, before = run_and_count(10)
     last_server, after = run_and_count(90)
 
-    print(before, after)
     assert last_server == first_server
     # Pools of threads vary in size, but a leak would add at least one of something for each job.
     assert {name: after[name] for name in after if after[name] > before[name] + 30} == {}
