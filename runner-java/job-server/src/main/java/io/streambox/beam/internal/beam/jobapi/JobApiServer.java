@@ -74,6 +74,7 @@ public final class JobApiServer implements AutoCloseable {
 
   /** Starts listening. Returns the HOST:PORT to which clients submit jobs. */
   public String start() throws IOException {
+    preloader.start();
     InMemoryJobService jobs =
         InMemoryJobService.create(
             servers.listen(config.artifactPort(), new ArtifactStagingService(folder)),

@@ -14,7 +14,11 @@ import org.slf4j.LoggerFactory;
 final class Preloader implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Preloader.class);
 
-  private final Thread thread = Daemons.start("streambox-preloader", Preloader::preload);
+  private final Thread thread = Daemons.named("streambox-preloader").newThread(Preloader::preload);
+
+  void start() {
+    thread.start();
+  }
 
   private static void preload() {
     try {
