@@ -119,6 +119,12 @@ class TestClassArchive:
     def open(self):
         return ClassArchive(self.java, self.jar)
 
+    def record(self, classes="io/streambox/beam/internal/fnapi/Harnesses"):
+        """Does what a server does that is told to record its classes."""
+        archive = self.open()
+        Path(archive.recording_options()[0].partition("=")[2]).write_text(classes)
+        return archive
+
     def use(self):
         """Returns the name of the JVM option that the next server would get, if any."""
         archive = self.open()
@@ -130,16 +136,21 @@ class TestClassArchive:
         return [file.suffix for file in self.folder.iterdir()]
 
     def make(self):
-        self.open().complete()
+        self.record().complete()
         jobs.until(lambda: self.suffixes() == [".jsa"])
         return next(self.folder.iterdir())
 
     def test_programs_that_record_at_once_make_one_archive(self):
-        for archive in [self.open(), self.open()]:
+        for archive in [self.record(), self.record()]:
             archive.complete()
         jobs.until(lambda: self.suffixes() == [".jsa"])
 
         assert self.use() == "-XX:SharedArchiveFile"
+
+    def test_a_server_that_ran_no_job_makes_no_archive(self):
+        self.record("java/lang/Object").complete()
+
+        assert self.suffixes() == []
 
     def test_a_changed_jar_gets_an_archive_in_place_of_the_old(self):
         old = self.make()
@@ -155,7 +166,7 @@ class TestClassArchive:
 
     def test_a_failed_dump_is_not_tried_again_at_once(self, tmp_path):
         make_runtime(tmp_path / "runtime", script="exit 1")
-        self.open().complete()
+        self.record().complete()
 
         assert self.use() is None
         os.utime(next(self.folder.iterdir()), (0, 0))

@@ -33,6 +33,8 @@ _ARCHIVER_VARIABLES = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 # How long to wait before trying again to make an archive that an earlier attempt did not finish.
 _RETRY_SECONDS = 3600
 _JVM_OPTION_VARIABLES = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+# A server that has not loaded these has run no Python job, so its recording would lack much.
+_HARNESS_CLASSES = b"io/streambox/beam/internal/fnapi/Harnesses"
 # A JVM that cannot use an archive runs without it, but would warn on standard output.
 _QUIETLY = ("-Xlog:cds*=off",)
 # The JVM's own options for archives. Some of them would conflict with ours.
@@ -81,25 +83,27 @@ class ClassArchive:
 
     def complete(self) -> None:
         """Has an archive made, if classes were recorded. Call it once the server has exited."""
-        if self._recording is None:
-            return
-        classes = self._recording.with_name(self._recording.name.split(".")[0] + ".classes")
-        jvm = [self._java, *_java.access_options(self._java), "-cp", str(self._jar)]
         with contextlib.suppress(OSError):
-            # Of the programs that have made a recording at the same time, only one gets past this.
-            os.link(self._recording, classes)
-            subprocess.run(
-                [sys.executable, "-I", "-S", _ARCHIVER, classes, *jvm],
-                # Whoever reads this program's output must not have to wait for the archiver.
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd=classes.parent,
-                env={name: os.environ[name] for name in _ARCHIVER_VARIABLES if name in os.environ},
-                start_new_session=True,
-                check=False,
-            )
+            if self._recording is not None and _HARNESS_CLASSES in self._recording.read_bytes():
+                self._start_archiver(self._recording)
         self.abandon()
+
+    def _start_archiver(self, recording: Path) -> None:
+        classes = recording.with_name(recording.name.split(".")[0] + ".classes")
+        # Of the programs that have made a recording at the same time, only one gets past this.
+        os.link(recording, classes)
+        jvm = [self._java, *_java.access_options(self._java), "-cp", str(self._jar)]
+        subprocess.run(
+            [sys.executable, "-I", "-S", _ARCHIVER, classes, *jvm],
+            # Whoever reads this program's output must not have to wait for the archiver.
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=classes.parent,
+            env={name: os.environ[name] for name in _ARCHIVER_VARIABLES if name in os.environ},
+            start_new_session=True,
+            check=False,
+        )
 
     def abandon(self) -> None:
         """Removes the recording, if any."""

@@ -21,6 +21,8 @@ _READY = re.compile(r"streambox-job-server is listening on (\S+)")
 # JVM's optimising JIT compiler.
 _JVM_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
+    # Most methods that reach the usual thresholds are run only while the server starts.
+    "-XX:CompileThresholdScaling=5",
     "-XX:+UseSerialGC",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 )
@@ -76,6 +78,8 @@ class PrivateJobServer:
                 self._address.set_result(ready[1])
             else:
                 sys.stdout.write(line)
+        if self._process.stdout is not None:
+            self._process.stdout.close()
         if not self._address.done():
             self._address.set_exception(RuntimeError(self._explain_exit()))
 
@@ -106,8 +110,7 @@ class PrivateJobServer:
             self._process.wait(_MAX_STOPPING_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
-        # Only a server that has been sent a job has loaded the classes that later ones will need.
-        if self._process.wait() == 0 and self._channel is not None:
+        if self._process.wait() == 0:
             self._class_archive.complete()
         else:
             self._class_archive.abandon()
