@@ -45,8 +45,8 @@ def windowed_sum(lines: Any) -> Any:
     )
 
 
-# Beam infers the rows' schema from the code, but only if the result has no annotation.
-def parse_sale(line: str):  # type: ignore[no-untyped-def]
+# Beam infers the rows' schema from the code, but only for a function with no annotations.
+def parse_sale(line):  # type: ignore[no-untyped-def]
     store, product, quantity, cents = line.split(",")
     return beam.Row(
         store=str(store), product=str(product), quantity=int(quantity), price=int(cents)
