@@ -88,12 +88,12 @@ final class BundleMailbox {
    * Recovers the harness's error reply from the exception into which Beam's control client turned
    * it. Any other exception means that no reply came, so this throws to report the harness as lost.
    */
-  private static InstructionResponse toReply(Throwable error) {
+  private InstructionResponse toReply(Throwable error) {
     Matcher reported =
         Pattern.compile("Error received from SDK harness for instruction [^:]*: ")
             .matcher(String.valueOf(error.getMessage()));
     if (!reported.find()) {
-      HarnessException lost = Harness.lost();
+      HarnessException lost = harness.lost();
       lost.addSuppressed(error);
       throw lost;
     }

@@ -8,13 +8,10 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.beam.fn.harness.ExternalWorkerService;
@@ -42,6 +39,7 @@ import org.apache.beam.sdk.fn.server.HeaderAccessor;
 import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.util.construction.Environments;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -63,6 +61,10 @@ final class Harness implements Closeable {
   private final Deque<AutoCloseable> resources = new ArrayDeque<>();
 
   private volatile boolean disconnected;
+
+  /** The harness's process, or null unless this JVM started one for it. */
+  private volatile @Nullable HarnessProcess process;
+
   private final DataService data = new DataService(() -> disconnected = true);
   private final StateService state = new StateService();
   private final Endpoints.ApiServiceDescriptor dataAndStateAddress;
@@ -164,7 +166,9 @@ final class Harness implements Closeable {
             .createEnvironment(environment, id);
     resources.push(running);
     if (environment.getUrn().equals(HarnessEnvironments.PROCESS)) {
-      resources.push(() -> awaitTeardown(running));
+      HarnessProcess started = HarnessProcess.of(running, id);
+      process = started;
+      resources.push(() -> awaitTeardown(running, started));
     }
     return running.getInstructionRequestHandler();
   }
@@ -174,23 +178,12 @@ final class Harness implements Closeable {
    * DoFns down when that stream closes, but Beam would kill the process at once. Does nothing if
    * the harness has disconnected or has an unfinished bundle.
    */
-  private void awaitTeardown(RemoteEnvironment running) throws Exception {
+  private void awaitTeardown(RemoteEnvironment running, HarnessProcess started) throws Exception {
     if (disconnected || unfinishedBundles.get() > 0) {
       return;
     }
-    Optional<ProcessHandle> process =
-        ProcessHandle.current()
-            .children()
-            .filter(
-                child ->
-                    child.info().arguments().map(List::of).orElse(List.of()).contains("--id=" + id))
-            .findAny();
     running.getInstructionRequestHandler().close();
-    try {
-      if (process.isPresent()) {
-        process.get().onExit().get(MAX_TEARDOWN_SECONDS, TimeUnit.SECONDS);
-      }
-    } catch (TimeoutException e) {
+    if (!started.exitsWithin(MAX_TEARDOWN_SECONDS)) {
       LOG.warn("Killing {}, which has been tearing down for {} s", id, MAX_TEARDOWN_SECONDS);
     }
   }
@@ -277,9 +270,14 @@ final class Harness implements Closeable {
     }
   }
 
-  static HarnessException lost() {
+  /** Reports that the connection has gone. It may wait briefly, to learn how the process ended. */
+  HarnessException lost() {
+    HarnessProcess started = process;
+    String end = started == null ? null : started.describeEnd();
     return new HarnessException(
-        "The SDK harness has died or lost its connection. Its own log may say why.");
+        end != null
+            ? "The SDK harness has died: " + end
+            : "The SDK harness has died or lost its connection. Its own log may say why.");
   }
 
   /**

@@ -1,8 +1,12 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.function.ToIntFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.beam.sdk.util.UserCodeException;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +45,17 @@ final class RemoteFailures {
     }
     thrown.addSuppressed(whole);
     return thrown;
+  }
+
+  /**
+   * Returns the step that a Python harness has named in its report, in the words "[while running
+   * 'step']". If there are several, the last is that of the outermost exception.
+   */
+  static Optional<String> namedStep(String report, Stream<String> steps) {
+    ToIntFunction<String> position = step -> report.lastIndexOf("[while running '" + step + "']");
+    return steps
+        .filter(step -> position.applyAsInt(step) >= 0)
+        .max(Comparator.comparingInt(position));
   }
 
   private static @Nullable Throwable recreate(

@@ -214,8 +214,9 @@ public record StageDescription(
   }
 
   /**
-   * Returns the name of the step that failed. A harness does not say which that was, so it is taken
-   * to be the step whose class is nearest the top of the root cause's stack trace.
+   * Returns the name of the step that failed. Python's harness says which that was. Java's does
+   * not, so it is taken to be the step whose class is nearest the top of the root cause's stack
+   * trace.
    */
   String blame(String report) {
     String trace = report.substring(Math.max(report.lastIndexOf("\nCaused by: "), 0));
@@ -223,6 +224,7 @@ public record StageDescription(
         .filter(step -> !step.userClass().isEmpty() && trace.contains(step.userClass() + "."))
         .min(Comparator.comparingInt(step -> trace.indexOf(step.userClass() + ".")))
         .map(Step::name)
+        .or(() -> RemoteFailures.namedStep(report, steps.values().stream().map(Step::name)))
         .orElse(name);
   }
 }

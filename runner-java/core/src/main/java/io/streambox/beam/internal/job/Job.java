@@ -146,9 +146,7 @@ public final class Job implements RunningJob, WatchedJob {
     }
     onExit.unregister();
     if (cause != null) {
-      failures.add(cause);
-      JobFailedException thrown = JobFailedException.of(cause);
-      LOG.error(thrown.getMessage(), thrown.getCause());
+      failures.addLast(cause);
     }
   }
 

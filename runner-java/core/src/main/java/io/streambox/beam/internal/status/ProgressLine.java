@@ -61,7 +61,7 @@ public final class ProgressLine {
   }
 
   /** Returns text that fits in 80 columns, since a line that wraps cannot be rewritten. */
-  private static String describe(JobStatus.Run run) {
+  public static String describe(JobStatus.Run run) {
     List<NodeStats> sources = run.nodes().stream().filter(node -> node.inputs().isEmpty()).toList();
     // If the sources are only Impulse transforms, the busiest node is the best sign of how much is
     // being read.

@@ -80,6 +80,14 @@ final class Invocation extends JobInvocation implements WatchedJob {
     var unused = run.done.thenRun(listing::close);
   }
 
+  /**
+   * Sends the job's clients its progress while it runs. It must be called before the job starts.
+   */
+  void sendProgress() {
+    run.watch();
+    ProgressMessages.start(this::status, ended, run::tellListeners);
+  }
+
   @Override
   public void beginDraining() {
     run.drain();
@@ -165,7 +173,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
     private @Nullable Execution execution;
     private PortableMetrics lastMetrics = PortableMetrics.EMPTY;
 
-    /** Whether the web page shows the job, in which case its last status is kept. */
+    /** Whether anything shows the job's status, in which case its last status is kept. */
     private volatile boolean isWatched;
 
     private @Nullable JobStatus lastStatus;
@@ -267,6 +275,11 @@ final class Invocation extends JobInvocation implements WatchedJob {
               .setImportance(JobApi.JobMessage.MessageImportance.JOB_MESSAGE_WARNING)
               .build();
       messages.add(message);
+      tellListeners(message);
+    }
+
+    /** Sends a message to the present clients, without keeping it for later ones. */
+    synchronized void tellListeners(JobApi.JobMessage message) {
       listeners.forEach(listener -> listener.accept(message));
     }
 

@@ -96,6 +96,9 @@ final class Invoker extends JobInvoker implements AutoCloseable {
         // The job gets an entry of its own on the page.
         invocation.showOn(JobPage.list(page.port(), config.allowsOtherUsers()));
       }
+      if (ProgressMessages.areWanted(merged)) {
+        invocation.sendProgress();
+      }
       return invocation;
     }
   }
