@@ -177,7 +177,7 @@ def test_shows_the_time_of_a_java_step_that_runs_in_another_jvm(browser, server)
 
 
 def test_shows_an_error_with_its_stack(browser, server):
-    with pytest.raises(RuntimeError), jobs.pipeline(f"--job_endpoint={server.address}") as p:
+    with pytest.raises(ValueError), jobs.pipeline(f"--job_endpoint={server.address}") as p:
         _ = p | beam.Impulse() | "Fail" >> beam.Map(_fail)
     open_newest(browser, server)
     wait_for(browser, "#state", "FAILED")

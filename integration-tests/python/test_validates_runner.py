@@ -7,6 +7,7 @@ import unittest
 
 import pytest
 from apache_beam.testing import test_pipeline
+from apache_beam.testing.util import BeamAssertException
 
 pytestmark = pytest.mark.full
 
@@ -66,7 +67,7 @@ def test_beams(case, name, job_endpoint, monkeypatch):
     # Unlike TestSuite.run(), debug() lets failures and skips through to pytest.
     run = unittest.TestSuite([case(name)]).debug
     if name in _KNOWN_FAILURES:
-        with pytest.raises(RuntimeError, match=re.escape(_KNOWN_FAILURES[name])):
+        with pytest.raises(BeamAssertException, match=re.escape(_KNOWN_FAILURES[name])):
             run()
         pytest.xfail("A known failure")
     run()

@@ -68,7 +68,6 @@ class Harnesses:
             "folder": os.getcwd(),
             "variables": _environment_variables(),
             "import_path": _import_path(),
-            "log_level": logging.getLogger().getEffectiveLevel(),
         }
         (job_folder / "settings.json").write_text(json.dumps(settings))
         words = [
@@ -86,11 +85,9 @@ class Harnesses:
         script.chmod(0o700)
         return str(script)
 
-    def release(self, command: str) -> None:
-        """Removes the files of a job that has ended. Ignores a command that is not from here."""
-        job_folder = Path(command).parent
-        if job_folder.parent == self._folder:
-            shutil.rmtree(job_folder, ignore_errors=True)
+    def owns(self, command: str) -> bool:
+        """Whether the command is from here, in which case it is in its job's folder."""
+        return Path(command).parent.parent == self._folder
 
     def is_alive(self) -> bool:
         return self._process.poll() is None

@@ -25,6 +25,9 @@ _JVM_OPTIONS = (
     "-XX:CompileThresholdScaling=5",
     "-XX:+UseSerialGC",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    # These two log why a job failed, which the program is told and reports itself.
+    "-Dorg.slf4j.simpleLogger.log.io.streambox.beam.internal.job.FailureLog=off",
+    "-Dorg.slf4j.simpleLogger.log.org.apache.beam.runners.jobsubmission.JobInvocation=off",
 )
 _MAX_STOPPING_SECONDS = 30
 

@@ -1,4 +1,4 @@
-"""The runner's flags. The job server checks their values."""
+"""The runner's flags. The job server checks the values of those that are for it."""
 
 import argparse
 
@@ -32,6 +32,7 @@ _FLINK_COMPATIBLE = {
 }
 _SWITCHES = {
     "streambox_explain": "Show where each step will run, and why, before the job starts.",
+    "streambox_in_process": "Run Python code in this process, for tests and debugging.",
     "streambox_drain": "Drain the job from its start.",
     "streambox_allow_other_users": "Admit all local users to the job's listeners on loopback.",
     "allow_non_restored_state": "Drop the state of steps that the pipeline no longer has.",

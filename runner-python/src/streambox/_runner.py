@@ -15,16 +15,14 @@ from apache_beam.options.pipeline_options import (
     PortableOptions,
 )
 from apache_beam.pipeline import Pipeline
-from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_job_api_pb2_grpc, beam_runner_api_pb2
 from apache_beam.runners import runner
 from apache_beam.runners.portability import job_server, portable_runner
 from apache_beam.transforms import environments
 from apache_beam.transforms.ptransform import PTransform
 
-from streambox import _environments, _rewrites, _session, _sql
+from streambox import _environments, _rewrites, _session, _sql, _submission
 from streambox._job_server import PrivateJobServer
-from streambox._result import Result
 
 _BEAM_RELEASE = "2.77"
 
@@ -45,8 +43,9 @@ def register_short_name() -> None:
 class StreamBoxRunner(portable_runner.PortableRunner):
     """Runs a pipeline on a job server of its own, or on the one at ``--job_endpoint``.
 
-    Unless ``--environment_type`` is given, user code runs in processes of this interpreter, one
-    for each core. A program that ends while its job is running waits for the job.
+    Unless ``--environment_type`` or ``--streambox_in_process`` is given, user code runs in
+    processes of this interpreter, one for each core. A program that ends while its job is running
+    waits for the job.
     """
 
     _is_interactive = False
@@ -103,28 +102,11 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             # Beam's optimiser would split each combiner into phases, which the runner could not
             # recognise as a native aggregate.
             debug.add_experiment("pre_optimize=none")
-        result = Result(super().run_portable_pipeline(pipeline, options))
-        # The program waits for the job at exit, unless the user has seen its outcome by then.
-        _session.current().watch(result, _harness_commands(pipeline.components))
-        if self._is_interactive and _is_bounded(pipeline.components):
+        result = _submission.submit(pipeline, options, super().run_portable_pipeline)
+        if self._is_interactive and _submission.is_bounded(pipeline):
             # Interactive Beam reads a batch job's results as soon as this returns.
             result.wait_until_finish()
         return result
-
-
-def _harness_commands(components: beam_runner_api_pb2.Components) -> list[str]:
-    return [
-        beam_runner_api_pb2.ProcessPayload.FromString(environment.payload).command
-        for environment in components.environments.values()
-        if environment.urn == common_urns.environments.PROCESS.urn
-    ]
-
-
-def _is_bounded(components: beam_runner_api_pb2.Components) -> bool:
-    return all(
-        collection.is_bounded != beam_runner_api_pb2.IsBounded.UNBOUNDED
-        for collection in components.pcollections.values()
-    )
 
 
 class _Submitter(portable_runner.JobServiceHandle):

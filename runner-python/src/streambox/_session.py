@@ -3,11 +3,11 @@
 import atexit
 import contextlib
 import os
+import shutil
 import sys
 import threading
 import traceback
-
-from apache_beam.runners.runner import PipelineState
+from pathlib import Path
 
 from streambox._harnesses import Harnesses
 from streambox._job_server import PrivateJobServer
@@ -36,8 +36,8 @@ class Session:
         self._harnesses: Harnesses | None = None
         # The prestarted processes that have not been used yet, and what each one inherited.
         self._prestarted: dict[PrivateJobServer | Harnesses, object] = {}
-        # The jobs that may still be running, and the commands that start their harnesses.
-        self._jobs: dict[Result, list[str]] = {}
+        # The jobs that may still be running, and the folders of their harnesses' files.
+        self._jobs: dict[Result, set[Path]] = {}
         self._error_before_last_job = _last_error()
 
     def prestart_job_server(self) -> None:
@@ -76,17 +76,22 @@ class Session:
             self._harnesses = self._harnesses or Harnesses()
             return self._harnesses
 
-    def watch(self, result: Result, harness_commands: list[str]) -> None:
+    def job_folders(self, commands: list[str]) -> set[Path]:
+        """Returns the job's folder for each of these commands that starts one of our harnesses."""
+        with self._lock:
+            harnesses = self._harnesses
+        return {Path(each).parent for each in commands if harnesses and harnesses.owns(each)}
+
+    def watch(self, result: Result, job_folders: set[Path]) -> None:
         """Records a submitted job, to be awaited at exit unless the user sees its outcome first.
 
         It also forgets the earlier jobs that the user has seen end, and removes their files.
         """
         with self._lock:
-            for earlier in [job for job in self._jobs if job.outcome_seen and _has_ended(job)]:
-                for command in self._jobs.pop(earlier):
-                    if self._harnesses is not None:
-                        self._harnesses.release(command)
-            self._jobs[result] = harness_commands
+            for earlier in [job for job in self._jobs if job.outcome_seen and job.has_ended()]:
+                for folder in self._jobs.pop(earlier):
+                    shutil.rmtree(folder, ignore_errors=True)
+            self._jobs[result] = job_folders
             self._error_before_last_job = _last_error()
 
     def end(self) -> None:
@@ -118,10 +123,6 @@ class Session:
 def _inheritance() -> object:
     """Returns what a process that was started now would take from this one."""
     return os.getcwd(), dict(os.environ)
-
-
-def _has_ended(job: Result) -> bool:
-    return bool(PipelineState.is_terminal(job._last_state))
 
 
 def _last_error() -> object:

@@ -11,9 +11,7 @@ import gc
 import logging
 import os
 import random
-import select
 import shutil
-import signal
 import socket
 import sys
 import threading
@@ -35,6 +33,7 @@ from apache_beam.transforms.util import GroupIntoBatches
 
 from streambox import _session
 from streambox._processes import harness
+from streambox._processes.children import Children
 
 _Generator = random.Random | numpy.random.BitGenerator
 
@@ -98,7 +97,6 @@ def _exit_soon_after(requester: socket.socket) -> None:
 
 def _become_harness(requester: socket.socket) -> NoReturn:
     try:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
         request = _read_request(requester)
         threading.Thread(target=_exit_soon_after, args=(requester,), daemon=True).start()
@@ -110,7 +108,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
         traceback.print_exc()
         _exit(1)
     with contextlib.suppress(OSError):
-        # This byte tells request.py to exit with a status of 0.
+        # This status lets request.py exit without waiting for this process to be reaped.
         requester.sendall(b"\0")
     _exit(0)
 
@@ -125,17 +123,15 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     logging.disable(logging.NOTSET)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+    children = Children()
+    while sys.stdin not in children.select([listener, sys.stdin]):
         with listener.accept()[0] as requester:
-            if os.fork() == 0:
+            if children.fork(requester) == 0:
                 listener.close()
                 _reseed(generators)
                 _become_harness(requester)
     shutil.rmtree(sys.argv[2], ignore_errors=True)
-    # With SIGCHLD ignored, this returns once the last child has gone.
-    with contextlib.suppress(ChildProcessError):
-        os.wait()
+    children.wait()
     _exit(0)
 
 

@@ -1,28 +1,24 @@
 """Turns a process that forker.py has forked into an SDK harness for one job."""
 
+import functools
 import json
 import logging
 import os
 import sys
-import threading
 import types
 from pathlib import Path
+from typing import NoReturn
 
 import grpc
 from apache_beam.internal import pickler
+from apache_beam.options.pipeline_options import WorkerOptions
 from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
 from apache_beam.runners.worker import sdk_worker_main
 from google.protobuf import json_format, text_format
 
-from streambox import _compiled, _data_messages, _large_groups
-
-# These warnings are hidden because the main session file is optional, and the submitting process
-# has already warned of unknown flags.
-_NEEDLESS_WARNINGS = (
-    "No session file found",
-    "Discarding unparseable args",
-    "Unparseable argument",
-)
+from streambox import _compiled, _data_messages, _large_groups, _sampling
+from streambox._relay.sender import Sender
+from streambox._sdk_harness import SdkHarness
 
 
 def prepare() -> None:
@@ -30,40 +26,25 @@ def prepare() -> None:
     _compiled.install()
     _data_messages.install()
     _large_groups.install()
-
-
-def _is_disconnect(error: BaseException | None) -> bool:
-    """Whether the error means only that the job server ended the job. The server reports why."""
-    codes = (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNAVAILABLE)
-    return isinstance(error, grpc.Call) and error.code() in codes
-
-
-def _is_worth_logging(record: logging.LogRecord) -> bool:
-    is_beams = record.name.startswith("apache_beam.runners.worker.")
-    if is_beams and record.exc_info and _is_disconnect(record.exc_info[1]):
-        return False
-    return not str(record.msg).startswith(_NEEDLESS_WARNINGS)
-
-
-def _report_unless_disconnected(failure: threading.ExceptHookArgs) -> None:
-    """Reports a thread's uncaught exception, unless one of Beam's gRPC readers was disconnected."""
-    is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
-    if not (is_beams and _is_disconnect(failure.exc_value)):
-        threading.__excepthook__(failure)
+    _sampling.install()
 
 
 def _apply_process_settings(job_folder: Path) -> None:
-    """Adopts the folder, variables, import path and log level that the user's program saved."""
+    """Adopts the folder, variables and import path that the user's program saved."""
     settings = json.loads((job_folder / "settings.json").read_text())
     os.chdir(settings["folder"])
     os.environ.clear()
     os.environ.update(settings["variables"])
     sys.path[:] = settings["import_path"]
-    to_stderr = logging.StreamHandler()
-    to_stderr.setLevel(settings["log_level"])
-    to_stderr.addFilter(_is_worth_logging)
-    threading.excepthook = _report_unless_disconnected
-    logging.basicConfig(handlers=[to_stderr], force=True)
+    # Given this variable, breakpoint() does nothing or starts a debugger that needs no terminal.
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _refuse_breakpoint
+
+
+def _refuse_breakpoint(*arguments: object, **keywords: object) -> NoReturn:
+    raise RuntimeError(
+        "A harness has no terminal. To use breakpoint(), pass --streambox_in_process"
+    )
 
 
 def _install_lazy_main(classes: Path) -> None:
@@ -81,13 +62,17 @@ def _install_lazy_main(classes: Path) -> None:
 def run(job_folder: Path, worker_id: str, provision_endpoint: str) -> None:
     """Serves one job until the job server closes the connection."""
     _apply_process_settings(job_folder)
+    sender = Sender(job_folder)
     _install_lazy_main(job_folder / "main")
     with grpc.insecure_channel(provision_endpoint, [("grpc.enable_http_proxy", 0)]) as channel:
         provisioning = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel)
         info = provisioning.GetProvisionInfo(
             beam_provision_api_pb2.GetProvisionInfoRequest(), metadata=[("worker_id", worker_id)]
         ).info
-    _, harness, _ = sdk_worker_main.create_harness(
+    sdk_worker_main.SdkHarness = functools.partial(SdkHarness, sender.send_failure)
+    # Beam would warn that the optional main session is missing, and again of unknown flags.
+    logging.disable(logging.WARNING)
+    _, harness, options = sdk_worker_main.create_harness(
         {
             "WORKER_ID": worker_id,
             "CONTROL_API_SERVICE_DESCRIPTOR": text_format.MessageToString(info.control_endpoint),
@@ -95,4 +80,11 @@ def run(job_folder: Path, worker_id: str, provision_endpoint: str) -> None:
             "SEMI_PERSISTENT_DIRECTORY": str(job_folder),
         }
     )
-    harness.run()
+    logging.disable(sender.logging_settings.disabled_level)
+    # Beam has set the root logger's level from this flag, or else to INFO.
+    if not options.view_as(WorkerOptions).default_sdk_harness_log_level:
+        logging.getLogger().setLevel(sender.logging_settings.root_level)
+    try:
+        harness.run()
+    finally:
+        sender.flush()

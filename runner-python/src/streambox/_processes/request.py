@@ -14,8 +14,9 @@ def main() -> int:
     with socket.socket(socket.AF_UNIX) as forker:
         forker.connect(sys.argv[1])
         forker.sendall(b"\0".join(map(os.fsencode, sys.argv[2:])) + b"\0\0")
-        # The harness sends one byte if it ends normally.
-        return 0 if forker.recv(1) else 1
+        # The reply is the harness's exit status, as a shell would give it.
+        status = forker.recv(1)
+        return status[0] if status else 1
 
 
 if __name__ == "__main__":
