@@ -76,7 +76,7 @@ def test_prestarted_processes_are_used_unless_they_are_out_of_date(
     make_runtime(tmp_path, script="exec cat")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    _ = jobs.pipeline() | beam.Impulse()
+    jobs.pipeline()
     prestarted = [session._harnesses, session._servers[()]]
     if change == "folder":
         monkeypatch.chdir(tmp_path)
@@ -89,10 +89,10 @@ def test_prestarted_processes_are_used_unless_they_are_out_of_date(
     assert [process.is_alive() for process in prestarted] == [change is None] * 2
 
 
-def test_no_server_is_prestarted_for_a_job_that_goes_elsewhere(session):
-    _ = jobs.pipeline("--job_endpoint=localhost:1") | beam.Impulse()
+def test_nothing_is_prestarted_for_a_job_that_goes_elsewhere(session):
+    jobs.pipeline("--job_endpoint=localhost:1", "--environment_type=DOCKER")
 
-    assert session._servers == {}
+    assert (session._servers, session._harnesses) == ({}, None)
 
 
 def test_the_server_describes_its_flags_although_it_registers_them_late():

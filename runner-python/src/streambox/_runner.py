@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import apache_beam
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import (
     DebugOptions,
     PipelineOptions,
@@ -49,23 +50,28 @@ class StreamBoxRunner(portable_runner.PortableRunner):
     """
 
     _is_interactive = False
-    _has_seen_options = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        # Beam shows a runner the options only as the first transform is applied, and first imports
-        # IPython if that is installed. Nearly every job needs these, whatever its options.
-        _session.current().prestart_harnesses()
 
     def is_interactive(self) -> None:
         """Beam's ``InteractiveRunner`` calls this on the runner that it is given."""
         self._is_interactive = True
 
-    def apply(self, transform: PTransform, input: Any, options: PipelineOptions) -> Any:
-        if not self._has_seen_options:
-            self._has_seen_options = True
-            if not options.view_as(PortableOptions).job_endpoint:
+    def is_fnapi_compatible(self) -> bool:
+        """Beam calls this as it makes a pipeline, which is the time to prestart its processes.
+
+        A runner is given the options only with the first transform, and Beam first spends a third
+        of a second importing IPython, if that is installed. But it has just given them to its file
+        systems. If those were another pipeline's, the job would start what it lacked.
+        """
+        options = FileSystems._pipeline_options
+        if isinstance(options, PipelineOptions):
+            portable = options.view_as(PortableOptions)
+            if not portable.job_endpoint:
                 _session.current().prestart_job_server()
+            if not portable.environment_type:
+                _session.current().prestart_harnesses()
+        return True
+
+    def apply(self, transform: PTransform, input: Any, options: PipelineOptions) -> Any:
         _sql.redirect_expansion(transform)
         return super().apply(transform, input, options)
 

@@ -17,7 +17,7 @@ _may_prestart = True
 
 
 def never_prestart() -> None:
-    """A harness calls this, since a module that it imports may make a runner and never use it."""
+    """A harness calls this, since a module that it imports may make a pipeline and not run it."""
     global _may_prestart
     _may_prestart = False
 
