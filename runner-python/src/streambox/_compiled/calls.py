@@ -10,7 +10,7 @@ from apache_beam.runners import common
 from apache_beam.transforms.window import GlobalWindow
 from apache_beam.utils.timestamp import Timestamp
 
-from streambox._compiled import operations, wrappers
+from streambox._compiled import operations, row_functions, wrappers
 from streambox._compiled.loops import Element, Loop
 
 
@@ -64,7 +64,8 @@ class ProcessCall:
             args.append(f"**{side_inputs}.kwargs")
         elif self._kwargs:
             args.append(f"**{loop.constant('keywords', dict(sorted(self._kwargs.items())))}")
-        return f"{loop.constant('function', self.callee.function)}({', '.join(args)})", first
+        function = loop.constant("function", row_functions.unwrap(self.callee.function))
+        return f"{function}({', '.join(args)})", first
 
     def _write_side_inputs(self, loop: Loop, element: Element) -> str:
         side_inputs = loop.constant("side_inputs", self._side_inputs)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from apache_beam.transforms import core
 from apache_beam.transforms.core import _dynamic_named_tuple
 
-from streambox._compiled import closures, combine_fns, wrappers
+from streambox._compiled import closures, combine_fns, row_functions, wrappers
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.operations import CompiledOperation
 from streambox._compiled.precombine import PrecombineOperation
@@ -30,7 +30,6 @@ class Projection(NamedTuple):
 
 def _patterns(
     self: Any = None,
-    expr: Any = None,
     field_names: Any = None,
     key_exprs: Any = None,
     key_func: Any = None,
@@ -45,7 +44,6 @@ def _patterns(
         "key": lambda element: key_type(*(expr(element) for expr in key_exprs)),
         "key_type": lambda *values: _dynamic_named_tuple("Key", field_names)(*values),
         "values": lambda element: [expr(element) for expr in value_exprs],
-        "field": lambda x: getattr(x, expr),
     }
 
 
@@ -96,10 +94,10 @@ class ProjectionOperation(CompiledOperation):
 
     def write(self, loop: Loop, element: Element) -> None:
         key_functions, key_type, value_functions = self._projection
-        fields = [_expression_for(loop, function, element) for function in key_functions]
+        fields = [row_functions.write_call(loop, each, element.value) for each in key_functions]
         key = loop.assign("key", fields[0] if key_type is None else _tuple_of(fields))
         values = [
-            loop.assign("field", _expression_for(loop, function, element))
+            loop.assign("field", row_functions.write_call(loop, function, element.value))
             for function in value_functions or ()
         ]
         if precombine := self._precombine_of(len(values)):
@@ -119,12 +117,6 @@ class ProjectionOperation(CompiledOperation):
             case [PrecombineOperation(inlined=combine_fns.Tuple() as fns) as precombine]:
                 return precombine if len(fns.parts) == value_count else None
         return None
-
-
-def _expression_for(loop: Loop, function: Any, element: Element) -> str:
-    if field := _open(function, "field"):
-        return f"getattr({element.value}, {loop.constant('name', field['expr'])})"
-    return f"{loop.constant('function', function)}({element.value})"
 
 
 def _tuple_of(expressions: Sequence[str]) -> str:

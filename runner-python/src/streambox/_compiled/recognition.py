@@ -4,7 +4,7 @@ import apache_beam as beam
 from apache_beam.runners.common import DoFnSignature
 
 from streambox import _graph
-from streambox._compiled import reads
+from streambox._compiled import combine_fns, dataframes, group_by, reads, selects
 
 # The job server's class PythonAnnotations reads these. The first holds the reason why a transform
 # is left to Beam's harness, and the second a remark on how it is compiled.
@@ -17,7 +17,8 @@ def why_not_compiled(dofn: beam.DoFn) -> str | None:
     signature = DoFnSignature(dofn)
     if signature.is_splittable_dofn() and not reads.reads_bounded_source(dofn):
         return "it is splittable"
-    if dofn._process_batch_defined or dofn._process_yields_batches:
+    has_batches = dofn._process_batch_defined or dofn._process_yields_batches
+    if has_batches and not dataframes.converter_of(dofn):
         return "it takes or yields batches"
     if any(signature.get_setup_contexts()) or any(signature.get_bundle_contexts()):
         return "it has a context parameter"
@@ -27,12 +28,17 @@ def why_not_compiled(dofn: beam.DoFn) -> str | None:
 
 
 def _annotations_of(dofn: beam.DoFn) -> dict[str, bytes]:
-    reason = why_not_compiled(dofn)
-    return {_NOT_COMPILED: reason.encode()} if reason else {}
+    if reason := why_not_compiled(dofn):
+        return {_NOT_COMPILED: reason.encode()}
+    if group_by.projection_of(dofn) or selects.fields_of(dofn):
+        return {_REMARK: b"reads the fields in the loop"}
+    return {}
 
 
 def annotate(pipeline: beam.Pipeline) -> None:
     for node in _graph.nodes(pipeline):
+        if of_combine := combine_fns.annotations_of(node.transform):
+            node.annotations = {**node.annotations, **of_combine}
         if (dofn := _graph.dofn_of(node)) is not None:
             node.annotations = {**node.annotations, **_annotations_of(dofn)}
             if remark := reads.remark_on(node):
