@@ -79,7 +79,7 @@ WORKLOADS = {
     for workload in (
         Workload("wordcount", _text, 26_000_000),
         Workload("json", _events, 1_500_000),
-        Workload("rows", _sales, 3_800_000),
+        Workload("rows", _sales, 3_400_000),
         Workload("stateful", _visits, 2_600_000, stateful=True),
         Workload("combine", _partition, 1_000_000, streaming=True),
     )
