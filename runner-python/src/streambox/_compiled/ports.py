@@ -5,6 +5,9 @@ elements mostly share their windows and pane, which are then encoded or decoded 
 """
 
 import functools
+import itertools
+import math
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,9 +18,12 @@ from apache_beam.runners.worker import bundle_processor, data_plane
 from apache_beam.runners.worker.operations import Operation
 from apache_beam.utils.timestamp import MIN_TIMESTAMP
 
+from streambox._compiled import failures
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.operations import CompiledOperation
 
+# The job server's class RecordColumns has the same name.
+_COLUMNS = "streambox:columns:v1"
 # A timestamp is encoded as its milliseconds plus this, so that its bytes sort as it does.
 _TIMESTAMP_OFFSET = 1 << 63
 _MIN_MICROS = MIN_TIMESTAMP.micros
@@ -36,7 +42,7 @@ def _pair_coders_of(coder: coders.WindowedValueCoder) -> list[Any]:
     """
     element = coder.wrapped_value_coder
     is_pair = type(element) is coders.TupleCoder and element.is_kv_coder()
-    return [part.get_impl() for part in element.coders()] if is_pair else []
+    return list(element.coders()) if is_pair else []
 
 
 class InputOperation(bundle_processor.DataInputOperation, CompiledOperation):
@@ -53,7 +59,7 @@ class InputOperation(bundle_processor.DataInputOperation, CompiledOperation):
         """Yields each element's value and metadata, until the end or the point of a split."""
         coder = self.windowed_coder
         windows_coder = _windows_coder_of(coder)
-        pair_coders = _pair_coders_of(coder)
+        pair_coders = [part.get_impl() for part in _pair_coders_of(coder)]
         decode_key = pair_coders[0].decode_from_stream if pair_coders else None
         last_coder = pair_coders[1] if pair_coders else coder.wrapped_value_coder.get_impl()
         decode = last_coder.decode_from_stream
@@ -82,6 +88,72 @@ class InputOperation(bundle_processor.DataInputOperation, CompiledOperation):
             except Exception as error:
                 raise ValueError(f"Error decoding input stream with coder {coder}") from error
             yield value, timestamp, windows, pane
+
+
+class ColumnsInputOperation(InputOperation):
+    """The input of a stateful stage, whose records come by column and so are decoded in bulk."""
+
+    # The index of the first record that has been given back, or infinity.
+    stop: float
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        pair = self.windowed_coder.wrapped_value_coder
+        window_and_pane = coder_impl.TupleCoderImpl(
+            [self.windowed_coder.window_coder.get_impl(), _PANE_CODER]
+        )
+        self._columns_coder = coder_impl.TupleCoderImpl(
+            [
+                coder_impl.BytesCoderImpl(),
+                _runs_coder_of(pair.key_coder().get_impl()),
+                _runs_coder_of(window_and_pane),
+                coder_impl.ListCoderImpl(pair.value_coder().get_impl()),
+            ]
+        )
+        # The values that the loop has yet to take. Meanwhile `index` is that of the last of them.
+        self._values: Iterator[Any] = iter(())
+
+    def _decode(self, encoded: bytes) -> Iterator[tuple[Any, int, Sequence[Any], Any]]:
+        try:
+            micros, keys, metadata, values = self._columns_coder.decode(encoded)
+        except Exception as error:
+            failures.raise_in_step(error, self.name_context.logging_name())
+        with self.splitting_lock:
+            if self.index + 1 >= self.stop:
+                return iter(())
+            self.index += len(values)
+            self._values = iter(values)
+        # A split ends the values before the other columns.
+        return zip(
+            zip(_expand(keys), self._values, strict=False),
+            struct.unpack(f"<{len(values)}q", micros),
+            _expand([((window,), length) for (window, _), length in metadata]),
+            _expand([(pane, length) for (_, pane), length in metadata]),
+            strict=False,
+        )
+
+    def try_split(
+        self, fraction_of_remainder: float, total_size: int, allowed_points: Sequence[int]
+    ) -> tuple[int, list[Any], list[Any], int] | None:
+        """Gives back all the records that have not begun, which is the only split that is asked."""
+        with self.splitting_lock:
+            if fraction_of_remainder or allowed_points or not self.started or self.stop < math.inf:
+                return None
+            # This takes the rest while it holds the interpreter's lock, so the loop needs no other.
+            self.index -= len(list(self._values))
+            self.stop = self.index + 1
+            return self.index, [], [], self.index + 1
+
+
+def _runs_coder_of(coder: Any) -> Any:
+    """Returns a coder of values, each with the number of consecutive records that have it."""
+    return coder_impl.ListCoderImpl(
+        coder_impl.TupleCoderImpl([coder, coder_impl.VarIntCoderImpl()])
+    )
+
+
+def _expand(runs: list[tuple[Any, int]]) -> Iterator[Any]:
+    return itertools.chain.from_iterable(itertools.starmap(itertools.repeat, runs))
 
 
 class OutputOperation(bundle_processor.DataOutputOperation, CompiledOperation):
@@ -116,7 +188,7 @@ class OutputOperation(bundle_processor.DataOutputOperation, CompiledOperation):
         with loop.block(f"elif {timestamp} != {header}.timestamp"):
             loop.line(f"{header}.set_timestamp({timestamp})")
         loop.line(f"{loop.constant('write', self._buffer.write)}({header}.encoded)")
-        whole_coder = self.windowed_coder.wrapped_value_coder.get_impl()
+        whole_coder = self.windowed_coder.wrapped_value_coder
         if pair_coders := _pair_coders_of(self.windowed_coder):
             with loop.block(f"if type({value}) is tuple and len({value}) == 2"):
                 for position, coder in enumerate(pair_coders):
@@ -131,7 +203,12 @@ class OutputOperation(bundle_processor.DataOutputOperation, CompiledOperation):
             loop.line(f"{output}._flush()")
 
     def _write_encode(self, loop: Loop, coder: Any, value: str) -> None:
-        encode = loop.constant("encode", coder.encode_to_stream)
+        if type(coder) is coders.StrUtf8Coder:
+            # Beam's own implementation would call back into Python for just this.
+            write = loop.constant("write", self._buffer.write)
+            loop.line(f"{write}({value}.encode('utf-8'), True)")
+            return
+        encode = loop.constant("encode", coder.get_impl().encode_to_stream)
         loop.line(f"{encode}({value}, {loop.constant('buffer', self._buffer)}, True)")
 
     def _flush(self) -> None:
@@ -210,6 +287,8 @@ def create_input(
 ) -> Operation | None:
     (collection,) = transform.outputs.values()
     readers = [t for t in factory.descriptor.transforms.values() if collection in t.inputs.values()]
+    if _COLUMNS in transform.annotations:
+        return _make_port(ColumnsInputOperation, readers[0], factory, transform_id, port, consumers)
     (operations,) = consumers.values()
     # A splittable DoFn's elements are few, and it is split while it processes one of them.
     splittable = common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn

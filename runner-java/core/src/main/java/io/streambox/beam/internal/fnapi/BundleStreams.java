@@ -97,16 +97,9 @@ final class BundleStreams implements DataService.Receiver {
             .setInstructionId(instructionId)
             .setTransformId(StageDescription.INPUT_TRANSFORM);
     for (int input = 0; input < task.inputs().size(); input++) {
-      int rowCount = task.inputs().get(input).rowCount();
-      byte[] bytes =
-          engine.toWire(task, input, /* firstRow= */ 0, rowCount, stage.input().wireFormat());
-      AccumulatorMerger merger = stage.merger();
-      if (merger != null) {
-        bytes = merger.shortenGroups(bytes);
-      }
       messages.add(
           Elements.newBuilder()
-              .addData(chunk.setData(UnsafeByteOperations.unsafeWrap(bytes)))
+              .addData(chunk.setData(UnsafeByteOperations.unsafeWrap(encode(input))))
               .build());
     }
     Elements.Builder last = Elements.newBuilder().addData(chunk.clearData().setIsLast(true));
@@ -126,6 +119,18 @@ final class BundleStreams implements DataService.Receiver {
                 });
           }
         });
+  }
+
+  private byte[] encode(int input) throws IOException {
+    Task.Input rows = task.inputs().get(input);
+    StageDescription.Keyed keyed = stage.keyed();
+    if (keyed != null && keyed.takesColumns()) {
+      return RecordColumns.encode(rows, keyed);
+    }
+    byte[] elements =
+        engine.toWire(task, input, /* firstRow= */ 0, rows.rowCount(), stage.input().wireFormat());
+    AccumulatorMerger merger = stage.merger();
+    return merger == null ? elements : merger.shortenGroups(elements);
   }
 
   @Override

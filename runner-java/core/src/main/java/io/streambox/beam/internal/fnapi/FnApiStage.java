@@ -179,7 +179,10 @@ public final class FnApiStage implements Stage {
 
   @Override
   public OptionalInt inputWireFormat() {
-    return OptionalInt.of(description.input().wireFormat());
+    StageDescription.Keyed keyed = description.keyed();
+    return keyed != null && keyed.takesColumns()
+        ? OptionalInt.empty()
+        : OptionalInt.of(description.input().wireFormat());
   }
 
   @Override

@@ -16,6 +16,7 @@ import org.apache.beam.sdk.fn.data.RemoteGrpcPortRead;
 import org.apache.beam.sdk.fn.data.RemoteGrpcPortWrite;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +74,7 @@ public record StageDescription(
    * @param wireWindows the wire coder of windows in timers. State requests use the WindowFn's own
    *     coder instead
    * @param testStreamClock whether a TestStream moves processing time, which the harness cannot see
+   * @param takesColumns whether the harness is sent the records as {@link RecordColumns}
    */
   public record Keyed(
       String transformId,
@@ -81,7 +83,8 @@ public record StageDescription(
       Coder<?> keys,
       SpanCodec spans,
       Coder<? extends BoundedWindow> wireWindows,
-      boolean testStreamClock) {}
+      boolean testStreamClock,
+      boolean takesColumns) {}
 
   /**
    * What the runner needs in order to take back the unfinished work of a splittable ParDo.
@@ -175,9 +178,14 @@ public record StageDescription(
             .setTimerApiServiceDescriptor(services);
     boolean forwardsSplits = splittable != null && HarnessEnvironments.isInThisProcess(environment);
     String received = forwardsSplits ? addSplitForwarder(whole) : input.collection();
-    whole.putTransforms(
-        INPUT_TRANSFORM,
-        RemoteGrpcPortRead.readFromPort(toGrpcPort.apply(input), received).toPTransform());
+    RunnerApi.PTransform.Builder read =
+        RemoteGrpcPortRead.readFromPort(toGrpcPort.apply(input), received)
+            .toPTransform()
+            .toBuilder();
+    if (keyed != null && keyed.takesColumns()) {
+      read.putAnnotations(RecordColumns.ANNOTATION, ByteString.EMPTY);
+    }
+    whole.putTransforms(INPUT_TRANSFORM, read.build());
     outputs.forEach(
         (id, port) ->
             whole.putTransforms(

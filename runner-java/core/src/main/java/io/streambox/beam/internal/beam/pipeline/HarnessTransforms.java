@@ -148,7 +148,8 @@ public final class HarnessTransforms {
             keys.coder(),
             new SpanCodec(windowing.fn().windowCoder(), /* assigner= */ null),
             windows.windowCoder(),
-            testStreamClock);
+            testStreamClock,
+            /* takesColumns= */ isCompiled(parDo));
     return parDoTransform(
         parDo,
         PTransformTranslation.PAR_DO_TRANSFORM_URN,
@@ -236,6 +237,12 @@ public final class HarnessTransforms {
     // Python's harness would otherwise cache a global-window side input's first value for ever.
     PythonSideInputs.followUpdates(payload, parDo.sideInputs());
     return payload;
+  }
+
+  private static boolean isCompiled(ParDoOperator parDo) {
+    return parDo.fn().environment().compilesStages()
+        && PythonAnnotations.whyNotCompiled(TransformPayload.unwrap(parDo.fn().payload()))
+            .isEmpty();
   }
 
   private static HarnessTransform parDoTransform(
