@@ -98,6 +98,10 @@ class PrecombineOperation(CombineFnOperation):
     def write(self, loop: Loop, element: Element) -> None:
         key, value = loop.variable("key"), loop.variable("input")
         loop.line(f"{key}, {value} = {element.value}")
+        self.write_add(loop, element, key, value)
+
+    def write_add(self, loop: Loop, element: Element, key: str, value: str) -> None:
+        """Writes the lines that add an input to its key, both of which are variables."""
         inlined = self.inlined
         if not isinstance(inlined, combine_fns.Tuple):
             with self._lookup(loop, element, key, inlined.first(loop, value)) as slots:
