@@ -12,7 +12,7 @@ from apache_beam.runners.worker import bundle_processor
 from apache_beam.runners.worker.operations import DoOperation, Operation, _TaggedReceivers
 from apache_beam.transforms import core
 
-from streambox._compiled import calls, dataframes, group_by, reads, recognition, selects
+from streambox._compiled import calls, dataframes, projections, reads, recognition, selects
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.operations import CompiledOperation
 from streambox._compiled.outputs import Outputs
@@ -151,8 +151,10 @@ def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
         return selects.SelectOperation(name, spec, counter_factory, state_sampler, fields)
     if converter := dataframes.converter_of(dofn):
         return dataframes.RowsOperation(name, spec, counter_factory, state_sampler, converter)
-    if projection := group_by.projection_of(unpickled[0]):
-        return group_by.ProjectionOperation(name, spec, counter_factory, state_sampler, projection)
+    if projection := projections.projection_of(unpickled[0]):
+        return projections.ProjectionOperation(
+            name, spec, counter_factory, state_sampler, projection
+        )
     return ParDoOperation(
         name, spec, counter_factory, state_sampler, side_inputs, user_state, unpickled
     )

@@ -4,7 +4,7 @@ import apache_beam as beam
 from apache_beam.runners.common import DoFnSignature
 
 from streambox import _graph
-from streambox._compiled import combine_fns, dataframes, group_by, reads, selects
+from streambox._compiled import combine_fns, dataframes, projections, reads, selects
 
 # The job server's class PythonAnnotations reads these. The first holds the reason why a transform
 # is left to Beam's harness, and the second a remark on how it is compiled.
@@ -30,7 +30,7 @@ def why_not_compiled(dofn: beam.DoFn) -> str | None:
 def _annotations_of(dofn: beam.DoFn) -> dict[str, bytes]:
     if reason := why_not_compiled(dofn):
         return {_NOT_COMPILED: reason.encode()}
-    if group_by.projection_of(dofn) or selects.fields_of(dofn):
+    if projections.projection_of(dofn) or selects.fields_of(dofn):
         return {_REMARK: b"reads the fields in the loop"}
     return {}
 
