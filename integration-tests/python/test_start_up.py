@@ -119,7 +119,7 @@ class TestClassArchive:
     def open(self):
         return ClassArchive(self.java, self.jar)
 
-    def record(self, classes="io/streambox/beam/internal/fnapi/Harnesses"):
+    def record(self, classes="io/streambox/beam/internal/fnapi/HarnessBundle"):
         """Does what a server does that is told to record its classes."""
         archive = self.open()
         Path(archive.recording_options()[0].partition("=")[2]).write_text(classes)

@@ -33,8 +33,8 @@ _ARCHIVER_VARIABLES = ("LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
 # How long to wait before trying again to make an archive that an earlier attempt did not finish.
 _RETRY_SECONDS = 3600
 _JVM_OPTION_VARIABLES = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
-# A server that has not loaded these has run no Python job, so its recording would lack much.
-_HARNESS_CLASSES = b"io/streambox/beam/internal/fnapi/Harnesses"
+# A server that has not loaded this class has run no Python code, so its recording would lack much.
+_BUNDLE_CLASS = b"io/streambox/beam/internal/fnapi/HarnessBundle"
 # A JVM that cannot use an archive runs without it, but would warn on standard output.
 _QUIETLY = ("-Xlog:cds*=off",)
 # The JVM's own options for archives. Some of them would conflict with ours.
@@ -84,7 +84,7 @@ class ClassArchive:
     def complete(self) -> None:
         """Has an archive made, if classes were recorded. Call it once the server has exited."""
         with contextlib.suppress(OSError):
-            if self._recording is not None and _HARNESS_CLASSES in self._recording.read_bytes():
+            if self._recording is not None and _BUNDLE_CLASS in self._recording.read_bytes():
                 self._start_archiver(self._recording)
         self.abandon()
 
