@@ -264,7 +264,8 @@ def test_a_global_singleton_follows_its_updates_to_the_end(
 @pytest.mark.parametrize(
     "windows", [beam.window.FixedWindows(7, offset=2), beam.window.SlidingWindows(7, 3, offset=1)]
 )
-def test_the_engine_assigns_the_windows_that_python_would(windows, caplog):
+@pytest.mark.parametrize("is_lifted", [False, True])
+def test_windows_are_pythons_wherever_they_are_assigned(windows, is_lifted, caplog):
     times = [-100.5, -7, -0.001, 0, 1.9999, 2, 8.999, 9, 1e9]
     expected = collections.Counter(
         window
@@ -279,10 +280,14 @@ def test_the_engine_assigns_the_windows_that_python_would(windows, caplog):
                 lambda time: beam.window.TimestampedValue(("key", 1), time)
             ).with_output_types(tuple[str, int])
         )
-        sums = ones | beam.WindowInto(windows) | beam.CombinePerKey(sum)
+        windowed = ones | "Assign" >> beam.WindowInto(windows)
+        if is_lifted:
+            sums = windowed | beam.CombinePerKey(sum)
+        else:
+            sums = windowed | beam.GroupByKey() | beam.CombineValues(sum)
         by_window = sums | beam.MapTuple(
             lambda _, total, window=beam.DoFn.WindowParam: (window, total)
         )
         assert_that(by_window, equal_to(list(expected.items())))
 
-    assert "assigned from timestamps" in caplog.text
+    assert f"Assign -- {'in Python' if is_lifted else 'assigned from timestamps'}" in caplog.text

@@ -59,8 +59,10 @@ def test_the_suite_is_whole():
 @pytest.mark.parametrize(
     ("case", "name"), _TESTS, ids=[f"{case.__name__}.{name}" for case, name in _TESTS]
 )
-def test_beams(case, name, job_endpoint, monkeypatch):
+@pytest.mark.parametrize("stages", ["auto", "fnapi"])
+def test_beams(case, name, stages, job_endpoint, monkeypatch):
     flags = f"--runner=streambox.StreamBoxRunner --job_endpoint={job_endpoint}"
+    flags += f" --streambox_stages={stages}"
     if name.endswith("streaming"):
         flags += " --streaming"
     monkeypatch.setattr(test_pipeline.TestPipeline, "pytest_test_pipeline_options", flags)
