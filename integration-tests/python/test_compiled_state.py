@@ -1,6 +1,7 @@
 """Stateful DoFns in compiled stages, whose state comes with each bundle, and the stages' ports."""
 
 import collections
+import contextlib
 import pickle
 import random
 import time
@@ -289,6 +290,74 @@ def test_a_processing_time_timer_follows_a_test_stream(tmp_path):
         numbers = pipeline | stream.advance_watermark_to_infinity()
         found = collect(numbers | beam.WithKeys("k") | beam.ParDo(Wait()), tmp_path)
     assert found() == [[1, 2]]
+
+
+@pytest.mark.full
+def test_custom_windows_side_inputs_tags_and_a_step_that_is_not_compiled(tmp_path):
+    class Decade(window.BoundedWindow):
+        def __eq__(self, other):
+            return self.end == other.end
+
+        def __hash__(self):
+            return hash(self.end)
+
+    class Decades(window.NonMergingWindowFn):
+        def assign(self, context):
+            return [Decade(context.timestamp.micros // 10**7 * 10 + 10)]
+
+        def get_window_coder(self):
+            return DecadeCoder()
+
+    class DecadeCoder(beam.coders.Coder):
+        def encode(self, value):
+            return str(value.end.micros).encode()
+
+        def decode(self, encoded):
+            return Decade(Timestamp(micros=int(encoded)))
+
+        def is_deterministic(self):
+            return True
+
+    bag_ = beam.DoFn.StateParam(userstate.BagStateSpec("bag", ANY))
+    in_ = beam.DoFn.WindowParam
+    # A DoFn with a context parameter is not compiled.
+    extras = {
+        "streambox": None,
+        "apache_beam": beam.DoFn.BundleContextParam(contextlib.nullcontext),
+    }
+
+    def gather(extra):
+        spec = userstate.TimerSpec("end", TimeDomain.WATERMARK)
+        timer_ = beam.DoFn.TimerParam(spec)
+
+        class Gather(beam.DoFn):
+            def process(self, pair, times, where=in_, bag=bag_, timer=timer_, _=extra):
+                bag.add(str(pair[1]) * times)
+                timer.set(where.max_timestamp())
+                yield beam.pvalue.TaggedOutput("packages", type(bag).__module__.partition(".")[0])
+
+            @userstate.on_timer(spec)
+            def report(self, key=beam.DoFn.KeyParam, where=in_, bag=bag_):
+                yield key, int(where.end), sum(map(len, bag.read()))
+
+        return Gather()
+
+    found = {}
+    with jobs.pipeline() as pipeline:
+        times = beam.pvalue.AsSingleton(pipeline | "Times" >> beam.Create([300]))
+        pairs = (
+            pipeline
+            | beam.Create(range(20))
+            | beam.Map(lambda number: window.TimestampedValue((number % 2, number), number))
+            | beam.WindowInto(Decades())
+        )
+        for package, extra in extras.items():
+            step = beam.ParDo(gather(extra), times).with_outputs("packages", main="sizes")
+            outputs = pairs | package >> step
+            found[package] = collect(outputs.sizes, tmp_path), collect(outputs.packages, tmp_path)
+    for package, (sizes, packages) in found.items():
+        assert sorted(sizes()) == [(0, 10, 1500), (0, 20, 3000), (1, 10, 1500), (1, 20, 3000)]
+        assert packages() == [package] * 20
 
 
 def test_ports_carry_the_metadata_that_beams_coders_do(tmp_path):
