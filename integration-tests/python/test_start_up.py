@@ -95,6 +95,12 @@ def test_nothing_is_prestarted_for_a_job_that_goes_elsewhere(session):
     assert (session._servers, session._harnesses) == ({}, None)
 
 
+def test_no_forker_is_prestarted_for_a_job_that_runs_in_process(session):
+    jobs.pipeline("--job_endpoint=localhost:1", "--streambox_in_process")
+
+    assert session._harnesses is None
+
+
 def test_the_server_describes_its_flags_although_it_registers_them_late():
     service = beam_job_api_pb2_grpc.JobServiceStub(_session.current().job_server().channel())
 

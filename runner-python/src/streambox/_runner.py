@@ -67,7 +67,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             portable = options.view_as(PortableOptions)
             if not portable.job_endpoint:
                 _session.current().prestart_job_server()
-            if not portable.environment_type:
+            if not (portable.environment_type or _environments.is_in_process(options)):
                 _session.current().prestart_harnesses()
         return True
 
