@@ -156,6 +156,22 @@ def test_a_program_prints_one_traceback_and_catches_its_own_class(tmp_path):
 
 
 @pytest.mark.full
+def test_each_attempt_of_a_job_that_restarts_prints_one_traceback(tmp_path):
+    run = run_program(
+        tmp_path,
+        """
+        flags = ["--number_of_execution_retries=1", "--execution_retry_delay=1"]
+        with beam.Pipeline(argv=["--runner=streambox.StreamBoxRunner", *flags]) as p:
+            p | beam.Impulse() | beam.Map(len) | "Divide" >> beam.Map(lambda zero: 1 / zero)
+        """,
+    )
+
+    assert "Step 'Divide' failed: Traceback" in run.stderr
+    assert run.stderr.count("Traceback") == 2, run.stderr
+    assert run.stderr.endswith("ZeroDivisionError: division by zero [while running 'Divide']\n")
+
+
+@pytest.mark.full
 def test_the_job_server_names_the_step_to_any_client():
     with pytest.raises(RuntimeError, match="Step 'Faulty' failed"):  # noqa: SIM117
         with jobs.pipeline("--environment_type=LOOPBACK") as p:

@@ -27,6 +27,10 @@ def prepare() -> None:
     _data_messages.install()
     _large_groups.install()
     _sampling.install()
+    # The program has already been warned of the flags that nothing knows.
+    logging.getLogger("apache_beam.options.pipeline_options").addFilter(
+        lambda record: "unparseable arg" not in str(record.msg).lower()
+    )
 
 
 def _apply_process_settings(job_folder: Path) -> None:
@@ -70,7 +74,7 @@ def run(job_folder: Path, worker_id: str, provision_endpoint: str) -> None:
             beam_provision_api_pb2.GetProvisionInfoRequest(), metadata=[("worker_id", worker_id)]
         ).info
     sdk_worker_main.SdkHarness = functools.partial(SdkHarness, sender.send_failure)
-    # Beam would warn that the optional main session is missing, and again of unknown flags.
+    # Beam would warn that the optional main session is missing.
     logging.disable(logging.WARNING)
     _, harness, options = sdk_worker_main.create_harness(
         {

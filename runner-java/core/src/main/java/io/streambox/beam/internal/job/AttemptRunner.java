@@ -71,11 +71,10 @@ final class AttemptRunner {
         break;
       }
       failures.add(cause);
+      JobFailedException thrown = JobFailedException.of(cause);
       LOG.warn(
-          "{}. Restarting in {} ms",
-          JobFailedException.of(cause).getMessage(),
-          delay.getAsLong(),
-          cause);
+          thrown.getMessage() + ". Restarting in " + delay.getAsLong() + " ms",
+          thrown.hasWholeReport() ? null : cause);
       if (Uninterruptibles.awaitUninterruptibly(
           stopping, delay.getAsLong(), TimeUnit.MILLISECONDS)) {
         return fatal;

@@ -32,7 +32,7 @@ final class FailureLog {
   void addLast(Throwable cause) {
     add(cause);
     JobFailedException thrown = JobFailedException.of(cause);
-    LOG.error(thrown.getMessage(), thrown.getCause());
+    LOG.error(thrown.getMessage(), thrown.hasWholeReport() ? null : thrown.getCause());
   }
 
   /** Returns the failures, oldest first. */
