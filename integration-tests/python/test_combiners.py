@@ -11,10 +11,12 @@ from unittest import mock
 import apache_beam as beam
 import jobs
 import pytest
+from apache_beam.io.restriction_trackers import OffsetRange, OffsetRestrictionTracker
 from apache_beam.metrics import Metrics
 from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms import combiners, trigger, window
+from apache_beam.utils.timestamp import Duration
 
 from streambox._compiled import combine_fns, projections
 
@@ -321,6 +323,40 @@ def test_python_merges_an_open_windows_accumulators_only_if_java_cannot(one):
         assert 1 < max(sizes) < 300
 
 
+@pytest.mark.full
+def test_an_empty_pane_has_the_identity_if_there_is_one():
+    expected = {
+        sum: [3, 0],
+        max: [2],
+        _MEAN: [1.5, _NAN],
+        combiners.TopCombineFn(2): [[2, 1], []],
+        _of_each(sum, _COUNT): [(3, 2), (0, 0)],
+        _of_each(sum, min): [(3, 1)],
+    }
+    with jobs.pipeline("--streaming") as p:
+        pairs = (
+            p
+            | test_stream.TestStream()
+            .add_elements([1, 2])
+            .advance_watermark_to(5)
+            .advance_watermark_to_infinity()
+            | beam.Map(lambda number: ("key", number))
+            | beam.WindowInto(
+                window.GlobalWindows(),
+                trigger=trigger.Repeatedly(trigger.AfterCount(2)),
+                accumulation_mode=trigger.AccumulationMode.DISCARDING,
+            )
+        )
+        for number, (fn, results) in enumerate(expected.items()):
+            assert_that(
+                pairs
+                | f"Combine {number}" >> beam.CombinePerKey(fn)
+                | f"Describe {number}" >> beam.MapTuple(lambda key, result: repr(result)),
+                equal_to(list(map(repr, results))),
+                label=f"Assert {number}",
+            )
+
+
 class _Life(beam.CombineFn):
     """Sums its inputs, and counts in metrics what is called, and from where."""
 
@@ -413,3 +449,72 @@ def test_what_only_resembles_them_is_not():
     changed.add_input = max
     for fn in _CountsTwice(), changed, lambda values: 0, _of_each(sum, _product):
         assert not combine_fns.inline(beam.CombinePerKey(fn).fn).is_small
+
+
+class _Offsets(beam.RestrictionProvider):
+    def initial_restriction(self, count):
+        return OffsetRange(0, count)
+
+    def create_tracker(self, restriction):
+        return OffsetRestrictionTracker(restriction)
+
+    def restriction_size(self, count, restriction):
+        return restriction.size()
+
+
+class _ReadHalfUntilRestored(beam.DoFn):
+    _offsets = beam.DoFn.RestrictionParam(_Offsets())
+
+    @beam.DoFn.unbounded_per_element()
+    def process(self, count, folder, tracker=_offsets):
+        number = tracker.current_restriction().start
+        while number < count // 2 or (folder / "restored").exists():
+            if not tracker.try_claim(number):
+                return
+            with (folder / "read").open("a") as log:
+                log.write(f"{number}\n")
+            yield from [("int", number), ("fraction", Fraction(number, 2))]
+            number += 1
+        (folder / "halfway").touch()
+        tracker.defer_remainder(Duration(0.05))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("first_flags", [[], ["--streambox_stages=fnapi"]])
+def test_a_checkpoint_restores_whichever_language_merged_its_accumulators(first_flags, tmp_path):
+    count = 200
+
+    def start(flags):
+        folder = f"--streambox_checkpoint_dir={tmp_path / 'checkpoints'}"
+        p = jobs.pipeline(folder, "--checkpointing_interval=50", *flags)
+        _ = (
+            p
+            | beam.Create([count])
+            | beam.ParDo(_ReadHalfUntilRestored(), tmp_path)
+            | beam.WindowInto(
+                window.GlobalWindows(),
+                trigger=trigger.AfterWatermark(early=trigger.AfterCount(2 * count)),
+                accumulation_mode=trigger.AccumulationMode.ACCUMULATING,
+            )
+            | beam.CombinePerKey(_of_each(sum, max, _COUNT))
+            | beam.Map(_record, str(tmp_path / "results"), "total")
+        )
+        return p.run()
+
+    def latest_checkpoint():
+        manifests = tmp_path.glob("checkpoints/manifest-*")
+        return max((int(path.name.partition("-")[2]) for path in manifests), default=0)
+
+    result = start(first_flags)
+    jobs.until((tmp_path / "halfway").exists)
+    before = latest_checkpoint()
+    jobs.until(lambda: latest_checkpoint() > before + 1)
+    result.cancel()
+    result.wait_until_finish()
+    (tmp_path / "restored").touch()
+    assert start([] if first_flags else ["--streambox_stages=fnapi"]).wait_until_finish() == "DONE"
+    assert sorted((tmp_path / "results").read_text().splitlines()) == [
+        "total: ('fraction', (Fraction(9950, 1), Fraction(199, 2), 200))",
+        "total: ('int', (19900, 199, 200))",
+    ]
+    assert (tmp_path / "read").read_text().split().count("0") == 1

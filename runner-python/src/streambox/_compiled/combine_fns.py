@@ -38,6 +38,8 @@ class Inlined:
     slot_count = 1
     # Whether a slot is about as large as one input, however many are added.
     is_small = False
+    # Whether the CombineFn has a result for no inputs.
+    has_identity = True
     # What the job server's class PythonCombineFn calls the CombineFn, if it can merge for it.
     name: str | None = None
 
@@ -139,6 +141,8 @@ class CompensatedSum(Buffered):
 class Extreme(_BuiltIn):
     """`min` or `max`. The operands are in their order, so ties and NaNs come out as in them."""
 
+    has_identity = False
+
     def first(self, loop: Loop, value: str) -> list[str]:
         return [value]
 
@@ -181,6 +185,7 @@ class Tuple(Inlined):
         self.parts = [inline(part, is_part=True) for part in fn._combiners]
         self.slot_count = sum(part.slot_count for part in self.parts)
         self.is_small = all(part.is_small for part in self.parts)
+        self.has_identity = all(part.has_identity for part in self.parts)
         if all(part.name for part in self.parts):
             self.name = " ".join(["tuple", *(str(part.name) for part in self.parts)])
         # Whether each part gets the whole input, and not its own item of the input.

@@ -21,7 +21,14 @@ def _convert(inlined: Inlined, loop: Loop, value: str) -> str:
 
 
 def _merge(inlined: Inlined, loop: Loop, accumulators: str) -> str:
-    return inlined.merged(loop, accumulators)
+    """An empty pane has no accumulators, which most of Beam's own CombineFns cannot merge."""
+    merged = inlined.merged(loop, accumulators)
+    if inlined.has_identity:
+        create = loop.constant("create_accumulator", inlined.fn.create_accumulator)
+        return f"{merged} if {accumulators} else {create}()"
+    with loop.block(f"if not {accumulators}"):
+        loop.line("continue")
+    return merged
 
 
 def _extract(inlined: Inlined, loop: Loop, accumulator: str) -> str:
@@ -59,7 +66,8 @@ class PhaseOperation(CombineFnOperation):
     def write(self, loop: Loop, element: Element) -> None:
         key, value = loop.variable("key"), loop.variable("input")
         loop.line(f"{key}, {value} = {element.value}")
-        output = loop.assign("value", f"({key}, {self._phase(self.inlined, loop, value)})")
+        result = self._phase(self.inlined, loop, value)
+        output = loop.assign("value", f"({key}, {result})")
         self.write_output(loop, element._replace(value=output))
 
 
