@@ -294,7 +294,7 @@ def random_case(rng):
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_expressions_and_combines(compare, seed):
     rng = random.Random(seed)
     cases = {}

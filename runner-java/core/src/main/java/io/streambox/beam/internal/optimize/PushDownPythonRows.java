@@ -17,6 +17,7 @@ import io.streambox.beam.internal.logical.SdkFunction;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.logical.Window;
 import io.streambox.beam.internal.pythonrows.PythonRows;
+import io.streambox.beam.internal.rows.Expressions;
 import io.streambox.beam.internal.rows.Leaf;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -79,12 +80,14 @@ record PushDownPythonRows(StoredState stored, boolean forcesFnApi) implements Ru
       }
       PythonRows.Applied applied;
       try {
-        if (transform.expansion().stream().anyMatch(stored::hasNodeOf)) {
-          throw new NotNativeException("the snapshot holds its state in Python's form");
-        }
         applied = input.apply(transform, isReadByPython(transform.output()));
       } catch (NotNativeException e) {
-        return List.of(RowTransform.inJava(transform.name(), e.reason(), transform.expansion()));
+        return keptInPython(transform, e.reason());
+      }
+      if (savesPythonNothing(applied.operator(), transform.output())) {
+        return transform.expansion();
+      } else if (transform.expansion().stream().anyMatch(stored::hasNodeOf)) {
+        return keptInPython(transform, "the snapshot holds its state in Python's form");
       }
       Operator pushed = RowTransform.of(applied.operator(), List.of());
       PythonRows rows = applied.output();
@@ -101,6 +104,22 @@ record PushDownPythonRows(StoredState stored, boolean forcesFnApi) implements Ru
               : new HarnessStep(name, /* detail= */ "", toObjects, rows.edge(), List.of(declared));
       optional.add(toPython);
       return List.of(pushed, toPython);
+    }
+
+    /**
+     * Returns whether the operator passes every row and field straight on to Python. Python decodes
+     * a computed field no faster than it computes one.
+     */
+    private boolean savesPythonNothing(RowOperator operator, Edge declared) {
+      return operator instanceof RowOperator.Calc calc
+          && calc.condition() == null
+          && Expressions.columnsIn(calc.projections()).size() == calc.input().fields().size()
+          && original.consumersOf(declared).stream()
+              .noneMatch(
+                  reader ->
+                      runsOutsidePython(reader)
+                          || reader instanceof PythonRowTransform
+                          || reader instanceof Window);
     }
 
     /** Assigns standard windows outside Python as well, for the transforms that follow. */
@@ -145,6 +164,10 @@ record PushDownPythonRows(StoredState stored, boolean forcesFnApi) implements Ru
       }
       return new LogicalPlan(Lists.reverse(kept), plan.properties(), plan.fallbacks());
     }
+  }
+
+  private static List<Operator> keptInPython(PythonRowTransform transform, String reason) {
+    return List.of(RowTransform.inJava(transform.name(), reason, transform.expansion()));
   }
 
   /** A Flatten or a Reshuffle does not count, since it may be fused with steps of Python's. */

@@ -122,6 +122,14 @@ public class PushDownPythonRowsTest {
   }
 
   @Test
+  public void aProjectionOfEveryFieldStaysWithThePythonThatReadsIt() throws Exception {
+    Edge selected = bounded("selected", ROWS);
+    Operator select = transform("Select", SELECT.formatted("Mod"), READ, selected);
+    assertEquals(
+        List.of("Read", "Select/Python", "Print"), pushDown(JAVA_READ, select, printing(selected)));
+  }
+
+  @Test
   public void aProductThatMayOverflowIsLeftToPython() throws Exception {
     Operator select = transform("Select", SELECT.formatted("Mult"), READ, bounded("out", ROWS));
     assertEquals(List.of("Read", "Select: an int may exceed 64 bits"), pushDown(JAVA_READ, select));
