@@ -25,7 +25,9 @@ _JVM_OPTIONS = (
     "-XX:CompileThresholdScaling=5",
     "-XX:+UseSerialGC",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-    # These two log why a job failed, which the program is told and reports itself.
+)
+# These two log why a job failed, which the program is told and reports itself.
+_NO_FAILURE_LOGS = (
     "-Dorg.slf4j.simpleLogger.log.io.streambox.beam.internal.job.FailureLog=off",
     "-Dorg.slf4j.simpleLogger.log.org.apache.beam.runners.jobsubmission.JobInvocation=off",
 )
@@ -45,7 +47,11 @@ class PrivateJobServer:
         self._java = _java.find()
         self._class_archive = ClassArchive(self._java, _JAR)
         # The server starts other JVMs, to expand and to run Java transforms.
-        for_every_jvm = _java.access_options(self._java) + self._class_archive.mapping_options()
+        for_every_jvm = [
+            *_NO_FAILURE_LOGS,
+            *_java.access_options(self._java),
+            *self._class_archive.mapping_options(),
+        ]
         self._process = subprocess.Popen(
             [
                 self._java,
