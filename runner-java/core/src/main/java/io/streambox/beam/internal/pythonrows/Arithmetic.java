@@ -85,7 +85,7 @@ final class Arithmetic {
         || right.type() != INT64
         || right.expression().getLiteral().getInteger() <= 0) {
       throw new NotNativeException(
-          "the engine has // and % only for an int and a positive constant");
+          "the engine has floor division and modulo only for an int and a positive constant");
     }
   }
 
