@@ -3,7 +3,7 @@ package io.streambox.beam.internal.fnapi;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.engine.Wire;
-import io.streambox.beam.internal.python.AccumulatorMerger;
+import io.streambox.beam.internal.python.combiners.AccumulatorMerger;
 import io.streambox.beam.internal.stage.Stage;
 import java.io.IOException;
 import java.util.ArrayList;

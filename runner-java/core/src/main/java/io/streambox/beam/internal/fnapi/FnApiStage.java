@@ -4,7 +4,7 @@ import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.engine.Wire;
-import io.streambox.beam.internal.python.AccumulatorMerger;
+import io.streambox.beam.internal.python.combiners.AccumulatorMerger;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.StepFailure;

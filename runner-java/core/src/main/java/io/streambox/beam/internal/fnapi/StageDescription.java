@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
-import io.streambox.beam.internal.python.AccumulatorMerger;
+import io.streambox.beam.internal.python.combiners.AccumulatorMerger;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.Comparator;

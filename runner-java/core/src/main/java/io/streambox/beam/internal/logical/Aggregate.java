@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.logical;
 
-import io.streambox.beam.internal.python.PythonCombineFn;
+import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.jspecify.annotations.Nullable;
 

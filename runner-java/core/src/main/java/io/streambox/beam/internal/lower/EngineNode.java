@@ -7,7 +7,7 @@ import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
-import io.streambox.beam.internal.python.PythonCombineFn;
+import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import io.streambox.beam.internal.state.StateDeclarations;
 import java.util.ArrayList;
 import java.util.List;

@@ -16,7 +16,7 @@ import io.streambox.beam.internal.logical.Scan;
 import io.streambox.beam.internal.logical.SdkFunction;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.logical.Window;
-import io.streambox.beam.internal.pythonrows.PythonRows;
+import io.streambox.beam.internal.python.rows.PythonRows;
 import io.streambox.beam.internal.rows.Expressions;
 import io.streambox.beam.internal.rows.Leaf;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 /**
- * Python's values and common CombineFns, in Java, so that accumulators can merge without Python.
+ * What Java and the engine compute in place of a Python harness. Each part gives exactly Python's
+ * result, or else leaves the work to Python.
  */
 @Internal
 package io.streambox.beam.internal.python;

@@ -5,7 +5,7 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.SdkFunction;
-import io.streambox.beam.internal.python.PythonCombineFn;
+import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

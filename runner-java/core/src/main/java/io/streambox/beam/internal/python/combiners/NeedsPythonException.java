@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.python;
+package io.streambox.beam.internal.python.combiners;
 
 /**
  * Says that only Python can be sure of a result, or of the error in its place. This may be thrown

@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.pythonrows;
+package io.streambox.beam.internal.python.rows;
 
 import static io.streambox.beam.internal.proto.RowSchema.Type.BOOLEAN;
 import static io.streambox.beam.internal.proto.RowSchema.Type.DOUBLE;

@@ -1,10 +1,10 @@
-package io.streambox.beam.internal.python;
+package io.streambox.beam.internal.python.combiners;
 
 import com.google.protobuf.ByteString;
-import io.streambox.beam.internal.python.PythonValue.Int;
-import io.streambox.beam.internal.python.PythonValue.Real;
-import io.streambox.beam.internal.python.PythonValue.Sequence;
-import io.streambox.beam.internal.python.PythonValue.Text;
+import io.streambox.beam.internal.python.combiners.PythonValue.Int;
+import io.streambox.beam.internal.python.combiners.PythonValue.Real;
+import io.streambox.beam.internal.python.combiners.PythonValue.Sequence;
+import io.streambox.beam.internal.python.combiners.PythonValue.Text;
 import java.util.List;
 
 /** Python's {@code sum} and comparisons. Each gives Python's very result, or else throws. */

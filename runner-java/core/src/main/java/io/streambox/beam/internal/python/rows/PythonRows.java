@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.pythonrows;
+package io.streambox.beam.internal.python.rows;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

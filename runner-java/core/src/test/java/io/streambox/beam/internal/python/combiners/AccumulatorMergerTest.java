@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.python;
+package io.streambox.beam.internal.python.combiners;
 
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;

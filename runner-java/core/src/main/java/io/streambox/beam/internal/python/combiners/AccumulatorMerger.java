@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.python;
+package io.streambox.beam.internal.python.combiners;
 
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;

@@ -6,7 +6,7 @@
  * for some value, or if Python could raise an exception, the translation throws {@link
  * io.streambox.beam.internal.beam.NotNativeException}, and the transform stays in Python.
  */
-@NullMarked
-package io.streambox.beam.internal.pythonrows;
+@Internal
+package io.streambox.beam.internal.python.rows;
 
-import org.jspecify.annotations.NullMarked;
+import org.apache.beam.sdk.annotations.Internal;

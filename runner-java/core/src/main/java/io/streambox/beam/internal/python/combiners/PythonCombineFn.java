@@ -1,12 +1,12 @@
-package io.streambox.beam.internal.python;
+package io.streambox.beam.internal.python.combiners;
 
-import static io.streambox.beam.internal.python.PythonValue.LIST;
-import static io.streambox.beam.internal.python.PythonValue.TUPLE;
+import static io.streambox.beam.internal.python.combiners.PythonValue.LIST;
+import static io.streambox.beam.internal.python.combiners.PythonValue.TUPLE;
 
 import com.google.common.base.Splitter;
-import io.streambox.beam.internal.python.PythonValue.Int;
-import io.streambox.beam.internal.python.PythonValue.None;
-import io.streambox.beam.internal.python.PythonValue.Sequence;
+import io.streambox.beam.internal.python.combiners.PythonValue.Int;
+import io.streambox.beam.internal.python.combiners.PythonValue.None;
+import io.streambox.beam.internal.python.combiners.PythonValue.Sequence;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
