@@ -254,7 +254,7 @@ def test_the_parts_of_a_source_do_not_each_carry_the_list_of_its_files(tmp_path)
     source = beam.io.ReadFromText(str(tmp_path / "file-*"))._source
     provider = iobase._SDFBoundedSourceRestrictionProvider()
     pair = source, (provider.initial_restriction(source), None)
-    outputs = list(sources._SplitRestriction(None, provider, None).process(pair))
+    outputs = list(sources.SplitRestriction(None, provider, None).process(pair))
     parts = [part for (_, (part, _)), _ in outputs]
     encode = provider.restriction_coder().encode
     assert list(map(encode, parts)) == list(map(encode, provider.split(source, pair[1][0])))

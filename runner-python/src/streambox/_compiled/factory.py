@@ -11,11 +11,10 @@ from apache_beam.runners.worker.operations import Operation
 
 from streambox._compiled import (
     combine_phases,
+    dofns,
     operations,
     ports,
     precombine,
-    sources,
-    stateful,
     windows,
 )
 
@@ -29,14 +28,14 @@ _PHASES = common_urns.combine_components
 _CREATORS: dict[str, Callable[..., Operation | None]] = {
     common_urns.primitives.ASSIGN_WINDOWS.urn: windows.create_window_into,
     common_urns.primitives.FLATTEN.urn: operations.create_flatten,
-    common_urns.primitives.PAR_DO.urn: stateful.create_pardo,
+    common_urns.primitives.PAR_DO.urn: dofns.create_pardo,
     _PHASES.COMBINE_PER_KEY_PRECOMBINE.urn: precombine.create,
     _PHASES.COMBINE_PER_KEY_CONVERT_TO_ACCUMULATORS.urn: combine_phases.create_convert,
     _PHASES.COMBINE_PER_KEY_MERGE_ACCUMULATORS.urn: combine_phases.create_merge,
     _PHASES.COMBINE_PER_KEY_EXTRACT_OUTPUTS.urn: combine_phases.create_extract,
     _PHASES.COMBINE_GROUPED_VALUES.urn: combine_phases.create_combine_values,
-    common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: sources.create_read,
-    common_urns.sdf_components.SPLIT_AND_SIZE_RESTRICTIONS.urn: sources.create_split,
+    common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn: dofns.create_pardo,
+    common_urns.sdf_components.SPLIT_AND_SIZE_RESTRICTIONS.urn: dofns.create_split,
 }
 # A stage's input and outputs are compiled if any of its steps is.
 _PORT_CREATORS: dict[str, Callable[..., Operation | None]] = {

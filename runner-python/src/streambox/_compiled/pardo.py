@@ -2,66 +2,68 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from apache_beam import DoFn
-from apache_beam.internal import pickler
 from apache_beam.runners import common
-from apache_beam.runners.worker import bundle_processor
-from apache_beam.runners.worker.operations import DoOperation, Operation, _TaggedReceivers
+from apache_beam.runners.worker.operations import _TaggedReceivers
 from apache_beam.transforms import core
 
-from streambox._compiled import calls, dataframes, projections, reads, recognition, selects
+from streambox._compiled import calls
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.operations import CompiledOperation
 from streambox._compiled.outputs import Outputs
 from streambox._compiled.wrappers import Result
 
 
+class Definition(NamedTuple):
+    """What a ParDo was given. The arguments hold a placeholder for each side input."""
+
+    dofn: DoFn
+    args: Sequence[Any]
+    kwargs: dict[str, Any]
+    side_inputs: Sequence[Any]
+    windowing: core.Windowing
+    # The state and timers of a stateful DoFn, or else None.
+    user_state: Any
+
+
 class ParDoOperation(CompiledOperation):
-    """Owns one instance of a DoFn. `unpickled` is what `spec.serialized_fn` holds."""
+    """Owns one instance of a DoFn."""
 
     def __init__(
-        self,
-        name: Any,
-        spec: Any,
-        counter_factory: Any,
-        state_sampler: Any,
-        side_inputs: Sequence[Any],
-        user_state: Any,
-        unpickled: tuple[Any, ...],
+        self, name: Any, spec: Any, counter_factory: Any, state_sampler: Any, definition: Definition
     ) -> None:
         super().__init__(name, spec, counter_factory, state_sampler)
-        self._side_inputs = side_inputs
-        self._user_state = user_state
-        self._dofn, self._args, self._kwargs, _, self._windowing = unpickled
-        self._outputs = Outputs(self, spec.output_tags, self._windowing.windowfn)
+        self._definition = definition
+        self._outputs = Outputs(self, spec.output_tags, definition.windowing.windowfn)
 
     def setup(self, data_sampler: Any = None) -> None:
         super().setup(data_sampler)
+        dofn, args, kwargs, side_inputs, windowing, user_state = self._definition
         with self.scoped_start_state:
             step = self.name_context.logging_name()
             receivers = _TaggedReceivers(self.counter_factory, step)
             receivers.update((tag, self.receivers[i]) for tag, i in self._outputs.indexes.items())
             self._runner = common.DoFnRunner(
-                self._dofn,
-                self._args,
-                self._kwargs,
-                self._side_inputs,
-                self._windowing,
+                dofn,
+                args,
+                kwargs,
+                side_inputs,
+                windowing,
                 receivers,
                 step_name=step,
                 state=common.DoFnState(self.counter_factory),
                 operation_name=self.name_context.metrics_name(),
                 transform_id=self.name_context.transform_id,
-                user_state_context=self._user_state,
+                user_state_context=user_state,
             )
-            signature = common.DoFnSignature(self._dofn)
-            self._call = calls.ProcessCall(signature, self._args, self._kwargs, self._side_inputs)
+            signature = common.DoFnSignature(dofn)
+            self._call = calls.ProcessCall(signature, args, kwargs, side_inputs)
             # Beam checks the first result of a DoFn that could return a string by mistake.
             self.checks_result = not (
-                isinstance(self._dofn, core.CallableWrapperDoFn)
+                isinstance(dofn, core.CallableWrapperDoFn)
                 or inspect.isgeneratorfunction(signature.process_method.method_value)
             )
             self._runner.setup()
@@ -85,7 +87,7 @@ class ParDoOperation(CompiledOperation):
     def reset(self) -> None:
         super().reset()
         self._call.end_bundle()
-        for side_input in self._side_inputs:
+        for side_input in self._definition.side_inputs:
             side_input.reset()
         self._runner.bundle_finalizer_param.reset()
 
@@ -139,36 +141,3 @@ class ParDoOperation(CompiledOperation):
                 f"Returning a {type(result).__name__} from a ParDo or FlatMap is not allowed. "
                 f"To output each of its items, return list({result!r})."
             )
-
-
-def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
-    dofn, *after_dofn = pickler.loads(spec.serialized_fn)
-    unpickled = (reads.by_the_block(dofn), *after_dofn)
-    if recognition.why_not_compiled(dofn):
-        return DoOperation(name, spec, *rest)
-    counter_factory, state_sampler, side_inputs, user_state = rest
-    if fields := selects.fields_of(dofn):
-        return selects.SelectOperation(name, spec, counter_factory, state_sampler, fields)
-    if converter := dataframes.converter_of(dofn):
-        return dataframes.RowsOperation(name, spec, counter_factory, state_sampler, converter)
-    if projection := projections.projection_of(unpickled[0]):
-        return projections.ProjectionOperation(
-            name, spec, counter_factory, state_sampler, projection
-        )
-    return ParDoOperation(
-        name, spec, counter_factory, state_sampler, side_inputs, user_state, unpickled
-    )
-
-
-def create(
-    factory: bundle_processor.BeamTransformFactory,
-    transform_id: str,
-    transform: Any,
-    payload: Any,
-    consumers: dict[str, list[Operation]],
-    make_operation: Callable[..., Operation] = _make_operation,
-) -> Operation:
-    pickled = core.DoFnInfo.from_runner_api(payload.do_fn, factory.context).serialized_dofn_data()
-    return bundle_processor._create_pardo_operation(
-        factory, transform_id, transform, consumers, pickled, payload, make_operation
-    )

@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from apache_beam import DoFn
-from apache_beam.internal import pickler
 from apache_beam.io import filebasedsource, iobase
-from apache_beam.runners.worker import bundle_processor
-from apache_beam.runners.worker.operations import Operation, SdfProcessSizedElements
 
-from streambox._compiled import operations, pardo, reads, recognition
+from streambox._compiled import operations, pardo
 from streambox._compiled.loops import Element, Loop, LoopFunction
 from streambox._compiled.text import BlockReader
 
@@ -35,7 +32,7 @@ class ReadOperation(pardo.ParDoOperation):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._dofn = _ReadRestriction(self)
+        self._definition = self._definition._replace(dofn=_ReadRestriction(self))
         self._reader = BlockReader()
 
     def write(self, loop: Loop, element: Element) -> None:
@@ -61,17 +58,7 @@ class ReadOperation(pardo.ParDoOperation):
             return self._runner.current_element_progress()
 
 
-def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
-    unpickled = pickler.loads(spec.serialized_fn)
-    if recognition.why_not_compiled(unpickled[0]):
-        return SdfProcessSizedElements(name, spec, *rest)
-    return ReadOperation(name, spec, *rest, unpickled)
-
-
-create_read = functools.partial(pardo.create, make_operation=_make_operation)
-
-
-class _SplitRestriction(DoFn):
+class SplitRestriction(DoFn):
     """Splits and sizes a restriction as Beam does, but sends a smaller element with each part.
 
     The element is the whole source, which by now has cached a list of its files. Nothing that reads
@@ -90,18 +77,3 @@ class _SplitRestriction(DoFn):
             if size < 0:
                 raise ValueError(f"Expected size >= 0, but a source's bundle has weight {size}")
             yield (source, (part, estimator_state)), size
-
-
-def create_split(
-    factory: bundle_processor.BeamTransformFactory,
-    transform_id: str,
-    transform: Any,
-    payload: Any,
-    consumers: dict[str, list[Operation]],
-) -> Operation | None:
-    if not reads.reads_bounded_source(pickler.loads(payload.do_fn.payload)[0]):
-        return None
-    arguments = factory, transform_id, transform, payload, consumers
-    return bundle_processor._create_sdf_operation(
-        _SplitRestriction, *arguments, operation_cls=pardo._make_operation
-    )

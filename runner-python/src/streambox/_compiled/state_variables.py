@@ -156,7 +156,8 @@ class Variable:
 
     def _write(self, values: Iterable[Any], kind: Change | None = None) -> None:
         declaration = self._declaration
-        kind = kind or (Change.REPLACE if self._is_cleared else Change.APPEND)
+        if kind is None:
+            kind = Change.REPLACE if self._is_cleared else Change.APPEND
         declaration.channel.write_values(
             kind, self._work_item.number, declaration.number, declaration.coder, values
         )

@@ -10,14 +10,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from apache_beam import DoFn
-from apache_beam.internal import pickler
-from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
-from apache_beam.runners.worker.operations import DoOperation, Operation
 from apache_beam.transforms import userstate
 from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Timestamp
 
-from streambox._compiled import failures, pardo, recognition
+from streambox._compiled import failures, pardo
 from streambox._compiled.loops import Element, Loop
 from streambox._compiled.state_channel import Change, StateChannel
 from streambox._compiled.state_variables import Declaration, StateContext, Variable, WorkItem
@@ -127,19 +124,18 @@ class StatefulParDoOperation(pardo.ParDoOperation):
         spec: Any,
         counter_factory: Any,
         state_sampler: Any,
-        side_inputs: Any,
-        beams_state: Any,
-        unpickled: tuple[Any, ...],
+        definition: pardo.Definition,
     ) -> None:
+        beams_state = definition.user_state
         context = StateContext(
             StateChannel(beams_state._state_handler),
             name.transform_id,
             beams_state._key_coder,
             beams_state._window_coder,
         )
-        self._state = _StateAndTimers(context, unpickled[0])
+        self._state = _StateAndTimers(context, definition.dofn)
         super().__init__(
-            name, spec, counter_factory, state_sampler, side_inputs, self._state, unpickled
+            name, spec, counter_factory, state_sampler, definition._replace(user_state=self._state)
         )
 
     def write(self, loop: Loop, element: Element) -> None:
@@ -190,26 +186,3 @@ class StatefulParDoOperation(pardo.ParDoOperation):
     def teardown(self) -> None:
         super().teardown()
         self._state.reset()
-
-
-def _make_operation(name: Any, spec: Any, *rest: Any) -> Operation:
-    unpickled = pickler.loads(spec.serialized_fn)
-    if recognition.why_not_compiled(unpickled[0]):
-        return DoOperation(name, spec, *rest)
-    counter_factory, state_sampler, side_inputs, beams_state = rest
-    return StatefulParDoOperation(
-        name, spec, counter_factory, state_sampler, side_inputs, beams_state, unpickled
-    )
-
-
-def create_pardo(
-    factory: BeamTransformFactory,
-    transform_id: str,
-    transform: Any,
-    payload: Any,
-    consumers: dict[str, list[Operation]],
-) -> Operation:
-    """Makes the operation of any ParDo, whether or not it is stateful."""
-    if payload.state_specs or payload.timer_family_specs:
-        return pardo.create(factory, transform_id, transform, payload, consumers, _make_operation)
-    return pardo.create(factory, transform_id, transform, payload, consumers)
