@@ -9,9 +9,16 @@ _KINDS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | in
 
 def _shape_of(code: types.CodeType) -> tuple[object, ...]:
     """Returns what decides the code's behaviour, which its name and position do not."""
+    # Python 3.10 keeps the qualified name of an inner function as a constant of the outer one.
+    inner_names = tuple(f".{each.co_name}" for each in code.co_consts if inspect.iscode(each))
+    constants = [
+        _shape_of(each) if inspect.iscode(each) else repr(each)
+        for each in code.co_consts
+        if not (isinstance(each, str) and each.endswith(inner_names))
+    ]
     return (
         code.co_code,
-        [_shape_of(each) if inspect.iscode(each) else repr(each) for each in code.co_consts],
+        constants,
         code.co_names,
         code.co_argcount,
         code.co_kwonlyargcount,
