@@ -14,6 +14,8 @@ from streambox._compiled.operations import CompiledOperation
 
 # This stands for the value of an output that does not go on in the loop that made it.
 _DIVERTED = object()
+# Beam keeps an element's timestamp as microseconds in 64 bits.
+_TIMESTAMP_LIMIT = 1 << 63
 
 
 class Outputs:
@@ -58,6 +60,8 @@ class Outputs:
         copies = len(windows)
         if issubclass(kind, TimestampedValue):
             value, timestamp, pane = value.value, value.timestamp.micros, PANE_INFO_UNKNOWN
+            if not -_TIMESTAMP_LIMIT <= timestamp < _TIMESTAMP_LIMIT:
+                raise OverflowError(f"A timestamp of {timestamp / 1e6:g} seconds is out of range")
             windows = self._assign(value, timestamp)
             windows = windows if copies == 1 else [*windows] * copies
         elif kind is WindowedValue:
