@@ -5,17 +5,20 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from apache_beam.coders import coder_impl
 from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
 from apache_beam.runners.worker.operations import Operation
 from apache_beam.transforms import window
 from apache_beam.transforms.core import Windowing
-from apache_beam.utils.timestamp import Timestamp
+from apache_beam.utils.timestamp import MAX_TIMESTAMP, Timestamp
 from apache_beam.utils.windowed_value import PANE_INFO_UNKNOWN
 
 from streambox._compiled import operations
 from streambox._compiled.loops import Element, Loop
+from streambox._compiled.wire_format import TIMESTAMP_BYTES, TIMESTAMP_OFFSET
 
 _GLOBAL_WINDOWS = (window.GlobalWindow(),)
+_MAX_MICROS = MAX_TIMESTAMP.micros
 # This many windows are remembered, so that input that is out of order seldom needs new objects.
 _MAX_REMEMBERED_WINDOWS = 16_384
 
@@ -72,6 +75,24 @@ class _SliceAssigner(Assigner):
         return f"{windows_of}(({element.timestamp} - {self._offset:d}) // {self._width:d})"
 
 
+class _SessionAssigner(Assigner):
+    """Has Beam's coder make a session's first window, which is far faster than its constructor."""
+
+    def __init__(self, fn: window.Sessions) -> None:
+        super().__init__(fn)
+        self._gap = fn.gap_size.micros
+        self._encoded_gap = coder_impl.VarIntCoderImpl().encode(self._gap // 1000)
+        self._decode = coder_impl.IntervalWindowCoderImpl().decode
+
+    def assign(self, value: Any, timestamp: int, old_window: Any = None) -> Sequence[Any]:
+        end = timestamp + self._gap
+        # The coder has only whole milliseconds, and no time after the last timestamp.
+        if timestamp % 1000 or end % 1000 or end > _MAX_MICROS:
+            return (window.IntervalWindow(Timestamp(0, timestamp), Timestamp(0, end)),)
+        encoded_end = (end // 1000 + TIMESTAMP_OFFSET).to_bytes(TIMESTAMP_BYTES, "big")
+        return (self._decode(encoded_end + self._encoded_gap),)
+
+
 def assigner_of(fn: window.WindowFn) -> Assigner:
     if type(fn) is window.GlobalWindows:
         return _GlobalAssigner(fn)
@@ -79,6 +100,8 @@ def assigner_of(fn: window.WindowFn) -> Assigner:
         return _SliceAssigner(fn, fn.size.micros)
     if type(fn) is window.SlidingWindows and fn.period.micros > 0:
         return _SliceAssigner(fn, fn.period.micros)
+    if type(fn) is window.Sessions:
+        return _SessionAssigner(fn)
     return Assigner(fn)
 
 
