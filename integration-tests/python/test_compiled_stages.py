@@ -12,10 +12,12 @@ import jobs
 import pytest
 from apache_beam.metrics import Metrics
 from apache_beam.runners.common import DoFnSignature
+from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
-from apache_beam.utils.timestamp import Timestamp
+from apache_beam.transforms import trigger
+from apache_beam.utils.timestamp import MAX_TIMESTAMP, MIN_TIMESTAMP, Timestamp
 
-from streambox._compiled import windows, wrappers
+from streambox._compiled import closures, windows, wrappers
 
 
 def _in_a_loop():
@@ -55,6 +57,19 @@ def test_a_function_that_is_almost_a_wrapper_is_called_as_it_stands():
         assert wrappers.unwrap(function, 1, False).function is function
 
 
+def test_a_lambda_with_a_function_inside_is_recognised_wherever_it_was_defined():
+    # Before Python 3.11, the outer one has the inner one's qualified name among its constants.
+    def here(parts):
+        return lambda x: tuple(part(x) for part in parts)
+
+    def there(parts):
+        return lambda x: tuple(part(x) for part in parts), lambda x: tuple(x(p) for p in parts)
+
+    same, other = there([len])
+    assert closures.match(same, here(None)) == {"parts": [len]}
+    assert closures.match(other, here(None)) is None
+
+
 @pytest.mark.parametrize(
     "fn",
     [
@@ -62,15 +77,24 @@ def test_a_function_that_is_almost_a_wrapper_is_called_as_it_stands():
         beam.window.FixedWindows(0.000_003),
         beam.window.SlidingWindows(10, 4, offset=1),
         beam.window.SlidingWindows(0.002, 0.005),
+        beam.window.Sessions(90),
+        beam.window.Sessions(0.0015),
     ],
 )
-def test_windows_by_the_slice_are_those_of_the_window_fn(fn):
+def test_the_windows_that_a_loop_assigns_are_those_of_the_window_fn(fn):
     assigner = windows.assigner_of(fn)
     draw = random.Random(1)
     for _ in range(1000):
         micros = draw.randrange(-40, 40) * draw.choice([1000, 500_000]) + draw.randrange(-1, 2)
         context = fn.AssignContext(Timestamp(micros=micros))
         assert list(assigner.assign(None, micros)) == fn.assign(context)
+
+
+def test_a_session_at_either_end_of_time_is_that_of_the_window_fn():
+    fn = beam.window.Sessions(90)
+    for timestamp in (MIN_TIMESTAMP, MAX_TIMESTAMP - 90, MAX_TIMESTAMP - 1):
+        assigned = windows.assigner_of(fn).assign(None, timestamp.micros)
+        assert list(assigned) == fn.assign(fn.AssignContext(timestamp))
 
 
 class _Batched(beam.DoFn):
@@ -155,3 +179,33 @@ def test_names_of_steps_tags_and_keywords_are_not_read_as_code():
     with jobs.pipeline() as p:
         outputs = p | beam.Create([0]) | text >> beam.Map(route, **{text: text}).with_outputs()
         assert_that(outputs[text], equal_to([(text, True)]))
+
+
+def test_a_timestamp_that_is_too_large_fails_its_step_as_on_beams_runner():
+    p = jobs.pipeline()
+    # This is a time in microseconds, given where seconds are due.
+    stamp = beam.Map(lambda element: beam.window.TimestampedValue(element, 1_700_000_000_000_000))
+    _ = p | beam.Create([("k", 1)]) | "Stamp" >> stamp | beam.GroupByKey()
+    with pytest.raises(OverflowError, match=r"\[while running 'Stamp'\]"):
+        p.run().wait_until_finish()
+
+
+def test_a_triggered_side_input_in_the_global_window_is_read_anew(tmp_path):
+    def record(element, side):
+        (tmp_path / element).write_text(f"{max(side)} {_in_a_loop()}")
+
+    stream = test_stream.TestStream()
+    for number in (1, 2):
+        stream = stream.add_elements([number], tag="side").advance_processing_time(1)
+        stream = stream.add_elements([f"after-{number}"], tag="main").advance_processing_time(1)
+    latest = beam.WindowInto(
+        beam.window.GlobalWindows(),
+        trigger=trigger.Repeatedly(trigger.AfterCount(1)),
+        accumulation_mode=trigger.AccumulationMode.ACCUMULATING,
+    )
+    with jobs.pipeline("--streaming", "--parallelism=1") as p:
+        streams = p | stream
+        side = streams["side"] | beam.WithKeys("k") | latest
+        side |= beam.CombinePerKey(max) | beam.Values()
+        _ = streams["main"] | beam.Map(record, beam.pvalue.AsList(side))
+    assert [(tmp_path / f"after-{number}").read_text() for number in (1, 2)] == ["1 True", "2 True"]

@@ -11,6 +11,7 @@ from pathlib import Path
 import apache_beam as beam
 import jobs
 import pytest
+import servers
 from apache_beam.metrics import Metrics
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing import test_stream
@@ -173,6 +174,16 @@ def test_random_programs_read_what_they_do_on_beams_runner(seed, tmp_path):
         found, counts = interpret(jobs.pipeline(*flags), seed, tmp_path)
         assert found == expected
         assert counts[package] == len(expected)
+
+
+@pytest.mark.full
+def test_random_programs_read_the_same_through_a_worker(tmp_path):
+    expected, _ = interpret(fn_api_runner(), 1, tmp_path)
+    with servers.worker() as worker:
+        pipeline = jobs.pipeline(f"--streambox_worker={worker.address}")
+        found, counts = interpret(pipeline, 1, tmp_path)
+    assert found == expected
+    assert counts["streambox"] == len(expected)
 
 
 def test_only_large_state_that_is_read_takes_requests_of_its_own(tmp_path):

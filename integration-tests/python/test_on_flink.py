@@ -8,6 +8,7 @@ import apache_beam as beam
 import jobs
 import pytest
 import servers
+import test_compiled_state
 import test_file_writes
 import test_go_primitives
 from apache_beam.metrics import Metrics
@@ -48,6 +49,14 @@ def test_a_reshuffle_spreads_pairs_that_have_one_key(cluster):
         spread = pairs | beam.Map(tuple).with_output_types(tuple[str, int]) | beam.Reshuffle()
         harnesses = spread | beam.Map(lambda _: os.getpid()) | beam.Distinct()
         assert_that(harnesses | beam.combiners.Count.Globally(), equal_to([2]))
+
+
+def test_a_compiled_stateful_stage_reads_what_it_does_on_beams_runner(cluster, tmp_path):
+    expected, _ = test_compiled_state.interpret(test_compiled_state.fn_api_runner(), 1, tmp_path)
+    p = jobs.pipeline(f"--flink_master={cluster.address}", "--parallelism=2")
+    found, counts = test_compiled_state.interpret(p, 1, tmp_path)
+    assert found == expected
+    assert counts["streambox"] == len(expected)
 
 
 @test_file_writes.MODES

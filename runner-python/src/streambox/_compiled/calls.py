@@ -78,7 +78,10 @@ class ProcessCall:
         return side_inputs
 
     def end_bundle(self) -> None:
-        """Forgets the side inputs, but for those in the global window, which Beam keeps too."""
+        """Forgets the side inputs, but for those in the global window, which Beam keeps too.
+
+        The job server gives one that can change a window mapping that Beam does not know as global.
+        """
         if self.observes_window:
             self._side_inputs.forget()
 
