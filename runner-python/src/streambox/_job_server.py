@@ -1,10 +1,10 @@
 """A job server that belongs to this process."""
 
+import contextlib
 import os
 import re
 import shlex
 import subprocess
-import sys
 import threading
 from concurrent.futures import Future
 from pathlib import Path
@@ -31,6 +31,8 @@ _NO_FAILURE_LOGS = (
     "-Dorg.slf4j.simpleLogger.log.io.streambox.beam.internal.job.FailureLog=off",
     "-Dorg.slf4j.simpleLogger.log.org.apache.beam.runners.jobsubmission.JobInvocation=off",
 )
+# Netty wants a hardware address only to name its channels, and warns if the machine has none.
+_MACHINE_ID = "-Dorg.apache.beam.vendor.grpc.v1p69p0.io.netty.machineId=02:00:00:00:00:00"
 _MAX_STOPPING_SECONDS = 30
 
 
@@ -49,6 +51,7 @@ class PrivateJobServer:
         # The server starts other JVMs, to expand and to run Java transforms.
         for_every_jvm = [
             *_NO_FAILURE_LOGS,
+            _MACHINE_ID,
             *_java.access_options(self._java),
             *self._class_archive.mapping_options(),
         ]
@@ -86,7 +89,9 @@ class PrivateJobServer:
             if ready:
                 self._address.set_result(ready[1])
             else:
-                sys.stdout.write(line)
+                # The server would block if this thread stopped reading.
+                with contextlib.suppress(OSError, ValueError):
+                    print(line, end="")
         if self._process.stdout is not None:
             self._process.stdout.close()
         if not self._address.done():

@@ -61,6 +61,10 @@ class Result(runner.PipelineResult):
             self._final_state = state
             if state not in (_State.DONE, _State.CANCELLED):
                 self._record_failure(state, report, failures)
+        except grpc.RpcError as error:
+            self._error = RuntimeError(
+                f"Pipeline {self._portable._job_id} has lost its job server: {error.details()}"
+            )
         except Exception as error:
             self._error = error
         finally:

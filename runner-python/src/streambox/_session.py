@@ -9,6 +9,8 @@ import threading
 import traceback
 from pathlib import Path
 
+import grpc
+
 from streambox._harnesses import Harnesses
 from streambox._job_server import PrivateJobServer
 from streambox._result import Result
@@ -94,30 +96,53 @@ class Session:
             self._jobs[result] = job_folders
             self._error_before_last_job = _last_error()
 
-    def end(self) -> None:
-        """Stops the processes as the interpreter exits.
+    def keep_thread_pools_for(self, result: Result) -> None:
+        """Has the exit wait for a watched job sooner, because its harnesses run in this process.
 
-        It first waits for each job that the user has not waited for, so that no failure is lost.
+        By the time that `end` is called, the thread pools that a harness needs refuse new work.
         """
+
+        def await_end() -> None:
+            if result in self._jobs_to_await():
+                result.await_end()
+
+        threading._register_atexit(await_end)  # type: ignore[attr-defined]
+
+    def _jobs_to_await(self) -> list[Result]:
+        """Returns the jobs for which the exit waits, so that no failure is lost.
+
+        There are none if an exception has gone uncaught since the last was submitted. Nor are there
+        any in a fork, which inherits the exit handlers but not the threads that follow the jobs.
+        """
+        if os.getpid() != self.pid or _last_error() is not self._error_before_last_job:
+            return []
+        with self._lock:
+            return [job for job in self._jobs if not job.outcome_seen]
+
+    def end(self) -> None:
+        """Waits for the jobs whose outcome the user has not seen, and stops the processes."""
         # A fork inherits this exit handler, but does not own the processes.
         if os.getpid() != self.pid:
             return
-        succeeded = True
         try:
-            # The jobs are not awaited if an exception has gone uncaught since the last one was
-            # submitted.
-            if _last_error() is self._error_before_last_job:
-                outcomes = [_succeeds(job) for job in self._jobs if not job.outcome_seen]
-                succeeded = all(outcomes)
+            outcomes = [_succeeds(job) for job in self._jobs_to_await()]
         finally:
-            for server in self._servers.values():
-                server.stop()
-            if self._harnesses is not None:
-                self._harnesses.stop()
-        if not succeeded:
+            self._stop_processes()
+        if not all(outcomes):
             sys.stdout.flush()
             # An exit handler has no other way to set the status.
             os._exit(1)
+
+    def _stop_processes(self) -> None:
+        for server in self._servers.values():
+            server.stop()
+        # A job on any other server cannot go on without its harnesses.
+        for job, harness_folders in list(self._jobs.items()):
+            if harness_folders and not job.has_ended():
+                with contextlib.suppress(grpc.RpcError):
+                    job.cancel()
+        if self._harnesses is not None:
+            self._harnesses.stop()
 
 
 def _inheritance() -> object:

@@ -2,8 +2,6 @@
 
 import contextlib
 import copy
-import sys
-import threading
 from collections.abc import Callable
 
 from apache_beam.options.pipeline_options import (
@@ -45,8 +43,7 @@ def submit(pipeline: beam_runner_api_pb2.Pipeline, options: PipelineOptions, sen
         # Tests that were written for Beam's own runner expect `run` to wait, and to raise.
         _wait_or_cancel(result)
     elif is_in_process:
-        # By the time of `atexit`, the thread pools that a harness needs refuse to start work.
-        threading._register_atexit(_await_unless_failing, result)  # type: ignore[attr-defined]
+        _session.current().keep_thread_pools_for(result)
     return result
 
 
@@ -94,8 +91,3 @@ def _wait_or_cancel(result: Result) -> None:
         # After an interrupt the caller has no result with which to cancel the job.
         if not result.has_ended():
             result.cancel()
-
-
-def _await_unless_failing(result: Result) -> None:
-    if not result.outcome_seen and not hasattr(sys, "last_value"):
-        result.await_end()

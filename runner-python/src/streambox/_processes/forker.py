@@ -14,8 +14,6 @@ import random
 import shutil
 import socket
 import sys
-import threading
-import time
 import traceback
 import uuid
 from pathlib import Path
@@ -26,6 +24,8 @@ from typing import NoReturn
 logging.disable(logging.WARNING)
 # The imports make many objects and little garbage, so collecting it would only slow them.
 gc.disable()
+# Importing NumPy starts a thread for each core, which would spin for a tenth of a second.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 import grpc
 import numpy
@@ -36,10 +36,6 @@ from streambox._processes import harness
 from streambox._processes.children import Children
 
 _Generator = random.Random | numpy.random.BitGenerator
-
-# How long DoFns have to be torn down once request.py has exited, which happens when the job server
-# kills it after a job has failed or been cancelled.
-_GRACE_SECONDS = 5
 
 
 def _read_request(requester: socket.socket) -> argparse.Namespace:
@@ -87,19 +83,10 @@ def _exit(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _exit_soon_after(requester: socket.socket) -> None:
-    """Waits until request.py closes its connection, and exits after a grace period."""
-    with contextlib.suppress(OSError):
-        requester.recv(1)
-    time.sleep(_GRACE_SECONDS)
-    _exit(1)
-
-
 def _become_harness(requester: socket.socket) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
         request = _read_request(requester)
-        threading.Thread(target=_exit_soon_after, args=(requester,), daemon=True).start()
         harness.run(request.job, request.id, request.provision_endpoint)
     except grpc.RpcError:
         # The job server has closed the connection, and reports the reason itself.
@@ -131,7 +118,7 @@ def main() -> None:
                 _reseed(generators)
                 _become_harness(requester)
     shutil.rmtree(sys.argv[2], ignore_errors=True)
-    children.wait()
+    children.stop()
     _exit(0)
 
 

@@ -53,17 +53,22 @@ class Receiver:
         with self._listener, self._stopped, self._selector:
             for endpoint in (self._listener, self._stopped):
                 self._selector.register(endpoint, selectors.EVENT_READ)
-            while self._stopped not in (ready := self._select()):
-                for readable in ready:
-                    if readable is self._listener:
-                        self._accept()
-                    else:
-                        self._read(readable)
-            # What has been sent can still be read, but a harness that runs on cannot add to it.
-            for connection in self._unread:
-                connection.shutdown(socket.SHUT_RD)
-            while self._unread:
-                self._read(next(iter(self._unread)))
+            try:
+                while self._stopped not in (ready := self._select()):
+                    for readable in ready:
+                        if readable is self._listener:
+                            self._accept()
+                        else:
+                            self._read(readable)
+            finally:
+                self._disconnect()
+
+    def _disconnect(self) -> None:
+        """Delivers what has been sent. A harness that runs on then writes to its descriptors."""
+        for connection in self._unread:
+            connection.shutdown(socket.SHUT_RD)
+        while self._unread:
+            self._read(next(iter(self._unread)))
 
     def _select(self) -> list[Any]:
         return [key.fileobj for key, _ in self._selector.select()]
@@ -102,8 +107,9 @@ class Receiver:
                     self._deliver_one(kind, payload)
                 except BrokenPipeError:
                     raise
-                except Exception:
-                    # The program's filters and streams may raise, but the rest must be delivered.
+                except BaseException:
+                    # The program's handlers and streams may raise, or even call sys.exit, but the
+                    # rest must be delivered.
                     with contextlib.suppress(OSError, ValueError):
                         traceback.print_exc()
 
