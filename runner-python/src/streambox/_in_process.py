@@ -1,5 +1,6 @@
 """Runs a job's SDK harnesses on threads of the program itself, for tests and debugging."""
 
+import contextlib
 import hmac
 import secrets
 import threading
@@ -44,7 +45,8 @@ class WorkerPool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):
             ),
         }
         self._secret = secrets.token_hex()
-        self._harnesses: dict[str, tuple[SdkHarness, threading.Thread]] = {}
+        # The harnesses that are running, each with an event that is set once it has ended.
+        self._harnesses: dict[str, tuple[SdkHarness, threading.Event]] = {}
         self._server = grpc.server(
             thread_pool_executor.shared_unbounded_instance(), options=[("grpc.so_reuseport", 0)]
         )
@@ -68,22 +70,29 @@ class WorkerPool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):
             worker_id=request.worker_id,
             **self._arguments,
         )
-        thread = threading.Thread(target=harness.run, name=request.worker_id, daemon=True)
-        thread.start()
-        self._harnesses[request.worker_id] = harness, thread
+        name = request.worker_id
+        self._harnesses[name] = harness, threading.Event()
+        threading.Thread(target=self._run, args=(name,), name=name, daemon=True).start()
         return beam_fn_api_pb2.StartWorkerResponse()
+
+    def _run(self, worker_id: str) -> None:
+        harness, ended = self._harnesses[worker_id]
+        with contextlib.closing(harness):
+            try:
+                harness.run()
+            finally:
+                del self._harnesses[worker_id]
+                ended.set()
 
     def StopWorker(self, request: Any, context: grpc.ServicerContext) -> Any:
         """Keeps the job from ending until the harness has torn its DoFns down.
 
         This stops nothing, so it needs no secret. A harness ends when its control stream does.
         """
-        if request.worker_id in self._harnesses:
-            harness, thread = self._harnesses[request.worker_id]
+        if running := self._harnesses.get(request.worker_id):
+            harness, ended = running
             if not harness.is_running_bundle():
-                thread.join(_MAX_TEARDOWN_SECONDS)
-            if not thread.is_alive():
-                self._harnesses.pop(request.worker_id, None)
+                ended.wait(_MAX_TEARDOWN_SECONDS)
         return beam_fn_api_pb2.StopWorkerResponse()
 
     def _keep(self, failure: Failure) -> None:

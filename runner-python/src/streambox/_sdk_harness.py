@@ -54,9 +54,11 @@ class SdkHarness(sdk_worker.SdkHarness):
                     raise
                 # As on Beam's own runner, a failure in teardown does not fail the job.
                 _LOG.error("Could not tear a DoFn down", exc_info=Failure.of(error).to_raise())
-            finally:
-                self._report_progress_executor.shutdown(wait=False)
-                self._control_channel.close()
+
+    def close(self) -> None:
+        """Frees what `run` leaves. gRPC may take a fifth of a second to close a young channel."""
+        self._report_progress_executor.shutdown(wait=False)
+        self._control_channel.close()
 
     def _serve(self) -> None:
         try:
@@ -127,13 +129,18 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
         return False
     # Beam logs each exception to which it adds a step's name, and each connection that it makes.
     is_noise = hasattr(record.msg, "_tagged_with_step") or record.levelno == logging.INFO
-    return not (is_noise and getattr(_this_thread, "is_in_harness", False))
+    is_in_harness = getattr(_this_thread, "is_in_harness", False)
+    return not (is_noise and (is_in_harness or _is_grpc_reader(threading.current_thread())))
+
+
+def _is_grpc_reader(thread: threading.Thread | None) -> bool:
+    """Whether it is one of the threads that Beam starts to read a harness's data and state."""
+    return thread is not None and thread.name in ("read_grpc_client_inputs", "read_state")
 
 
 def _report_unless_disconnected(
     report: Callable[[threading.ExceptHookArgs], object], failure: threading.ExceptHookArgs
 ) -> None:
     """Reports a thread's uncaught exception, unless one of Beam's gRPC readers was disconnected."""
-    is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
-    if not (is_beams and _is_disconnect(failure.exc_value)):
+    if not (_is_grpc_reader(failure.thread) and _is_disconnect(failure.exc_value)):
         report(failure)

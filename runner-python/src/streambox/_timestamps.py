@@ -9,7 +9,7 @@ import apache_beam as beam
 from apache_beam.pipeline import AppliedPTransform
 from apache_beam.portability.api import beam_runner_api_pb2
 from apache_beam.runners.common import DoFnSignature
-from apache_beam.transforms.core import DoFnInfo
+from apache_beam.transforms.core import DoFnInfo, get_function_arguments
 
 from streambox import _graph
 from streambox._steps import microseconds
@@ -27,10 +27,10 @@ def keep_microseconds(pipeline: beam.Pipeline) -> None:
     # Python's own runner would also truncate them.
     needs_microseconds: set[beam.PCollection] = set()
     for node in reversed(_graph.nodes(pipeline)):
-        is_reshuffle = isinstance(node.transform, beam.Reshuffle) and not _is_in_create(node)
-        if not (is_reshuffle or _passes_microseconds(node)):
+        if not _reads_timestamp(node) and needs_microseconds.isdisjoint(node.outputs.values()):
             continue
-        if _reads_timestamp(node) or not needs_microseconds.isdisjoint(node.outputs.values()):
+        is_reshuffle = isinstance(node.transform, beam.Reshuffle) and not _is_in_create(node)
+        if is_reshuffle or _passes_microseconds(node):
             needs_microseconds.update(node.inputs)
             if is_reshuffle or node.side_inputs:
                 node.annotations = {**node.annotations, **_payloads()}
@@ -60,7 +60,8 @@ def _reads_timestamp(node: AppliedPTransform) -> bool:
     parameters = (beam.DoFn.TimestampParam, beam.DoFn.WindowedValueParam)
     return dofn is not None and any(
         parameter == default
-        for default in DoFnSignature(dofn).process_method.defaults
+        # A whole DoFnSignature takes milliseconds to make, and this is asked of every step.
+        for default in get_function_arguments(dofn, "process")[1]
         if isinstance(default, type(beam.DoFn.TimestampParam))
         for parameter in parameters
     )
