@@ -5,6 +5,7 @@ returns at once, and does the work in a fork of the lowest priority, which takes
 _class_archive.py describes the files.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 # An archive takes about 60 MB.
 _MAX_ARCHIVES = 8
 _MAX_DUMPING_SECONDS = 600
+_LOWEST_PRIORITY = 19
 # A file other than an archive that is this old was left by a process that was killed.
 _ABANDONED_SECONDS = 24 * 3600
 
@@ -58,10 +60,17 @@ def prune(folder: Path, name: str) -> None:
         file.unlink(missing_ok=True)
 
 
+def lower_priority() -> None:
+    os.nice(_LOWEST_PRIORITY)
+    # Linux may share the processor equally among sessions, and this process has one to itself.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(_LOWEST_PRIORITY))
+
+
 def main() -> None:
     classes = Path(sys.argv[1])
     if os.fork() == 0:
-        os.nice(19)
+        lower_priority()
         prune(classes.parent, classes.stem)
         dump(classes, sys.argv[2:])
 
