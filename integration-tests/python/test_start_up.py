@@ -101,6 +101,7 @@ def test_no_forker_is_prestarted_for_a_job_that_runs_in_process(session):
     assert session._harnesses is None
 
 
+@pytest.mark.full
 def test_the_server_describes_its_flags_although_it_registers_them_late():
     service = beam_job_api_pb2_grpc.JobServiceStub(_session.current().job_server().channel())
 
@@ -158,6 +159,7 @@ class TestClassArchive:
 
         assert self.suffixes() == []
 
+    @pytest.mark.full
     def test_a_changed_jar_gets_an_archive_in_place_of_the_old(self):
         old = self.make()
         self.jar.write_text("changed")
@@ -165,11 +167,13 @@ class TestClassArchive:
         assert self.use() == "-XX:DumpLoadedClassList"
         assert self.make() != old
 
+    @pytest.mark.full
     def test_a_truncated_archive_is_made_again(self):
         self.make().write_text("cl")
 
         assert self.use() == "-XX:DumpLoadedClassList"
 
+    @pytest.mark.full
     def test_a_failed_dump_is_not_tried_again_at_once(self, tmp_path):
         make_runtime(tmp_path / "runtime", script="exit 1")
         self.record().complete()

@@ -33,7 +33,7 @@ def _modes(*names, always=()):
 
 
 everywhere = _modes("beam", "in_process", "default")
-always_everywhere = _modes("beam", "in_process", "default", always=["in_process", "default"])
+always_by_default = _modes("beam", "in_process", "default", always=["default"])
 in_one_process = _modes("beam", "in_process")
 always_in_one_process = _modes("beam", "in_process", always=["in_process"])
 
@@ -69,7 +69,7 @@ def reject(record):
     raise BadRecord(f"cannot parse {record}")
 
 
-@always_everywhere
+@always_by_default
 def test_raises_a_built_in_exception(p):
     with pytest.raises(KeyError, match=r"missing \[while running 'Look up'\]"), p:
         _ = p | beam.Create([{}]) | beam.Map(dict) | "Look up" >> beam.Map(lambda d: d["missing"])
@@ -117,7 +117,7 @@ def test_an_output_of_the_wrong_type_fails(p):
         _ = numbers | beam.GroupByKey()
 
 
-@always_everywhere
+@always_by_default
 def test_caplog_and_capsys(p, caplog, capsys):
     def report(value):
         LOG.debug("hidden")

@@ -56,19 +56,11 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         self._is_interactive = True
 
     def is_fnapi_compatible(self) -> bool:
-        """Beam calls this as it makes a pipeline, which is the time to prestart its processes.
-
-        A runner is given the options only with the first transform, and Beam first spends a third
-        of a second importing IPython, if that is installed. But it has just given them to its file
-        systems. If those were another pipeline's, the job would start what it lacked.
-        """
-        options = FileSystems._pipeline_options
-        if isinstance(options, PipelineOptions):
-            portable = options.view_as(PortableOptions)
-            if not portable.job_endpoint:
-                _session.current().prestart_job_server()
-            if not (portable.environment_type or _environments.is_in_process(options)):
-                _session.current().prestart_harnesses()
+        """A pipeline's constructor calls this, so it is the first chance to prestart processes."""
+        # The constructor does not pass its options, but has just given them to the file systems.
+        # `apply` is passed them, but only after Beam has spent 0.3 s importing IPython.
+        if isinstance(FileSystems._pipeline_options, PipelineOptions):
+            _prestart(FileSystems._pipeline_options)
         return True
 
     def apply(self, transform: PTransform, input: Any, options: PipelineOptions) -> Any:
@@ -113,6 +105,15 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             # Interactive Beam reads a batch job's results as soon as this returns.
             result.wait_until_finish()
         return result
+
+
+def _prestart(options: PipelineOptions) -> None:
+    """Starts what a job with these options needs. A job starts for itself whatever it lacks."""
+    portable = options.view_as(PortableOptions)
+    if not portable.job_endpoint:
+        _session.current().prestart_job_server()
+    if not (portable.environment_type or _environments.is_in_process(options)):
+        _session.current().prestart_harnesses()
 
 
 class _Submitter(portable_runner.JobServiceHandle):

@@ -119,8 +119,8 @@ def _code_that_raises_at(place: Location) -> CodeType:
     module = ast.parse("def function(): raise LookupError")
     definition: Any = module.body[0]
     ast.increment_lineno(definition, place.first_line - 1)
-    node: Any
-    for node in ast.walk(definition.body[0]):
+    statement = definition.body[0]
+    for node in (statement, statement.exc):
         node.lineno, node.end_lineno = place.line, place.end_line
         node.col_offset, node.end_col_offset = place.column, place.end_column
     constants = compile(module, place.file, "exec").co_consts

@@ -1,8 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
-import java.lang.reflect.Field;
+import io.streambox.beam.internal.beam.PrivateFields;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.apache.beam.runners.fnexecution.environment.RemoteEnvironment;
 import org.jspecify.annotations.Nullable;
@@ -45,16 +44,13 @@ final class HarnessProcess {
   }
 
   /** Finds the process in Beam's private fields, since Beam does not reveal its exit status. */
-  static HarnessProcess of(RemoteEnvironment running, String workerId)
-      throws ReflectiveOperationException {
-    Map<?, ?> processes = (Map<?, ?>) read(read(running, "processManager"), "processes");
-    return new HarnessProcess((Process) Objects.requireNonNull(processes.get(workerId)));
-  }
-
-  private static Object read(Object owner, String name) throws ReflectiveOperationException {
-    Field field = owner.getClass().getDeclaredField(name);
-    field.setAccessible(true);
-    return Objects.requireNonNull(field.get(owner));
+  static HarnessProcess of(RemoteEnvironment running, String workerId) {
+    Object manager = PrivateFields.read(running, "processManager");
+    if (PrivateFields.read(manager, "processes") instanceof Map<?, ?> processes
+        && processes.get(workerId) instanceof Process process) {
+      return new HarnessProcess(process);
+    }
+    throw new IllegalStateException("this release of Beam keeps its process in an unknown place");
   }
 
   boolean exitsWithin(long seconds) throws InterruptedException {
