@@ -10,13 +10,14 @@ from unittest import mock
 
 import apache_beam as beam
 import jobs
+import numpy as np
 import pytest
-from apache_beam.io.restriction_trackers import OffsetRange, OffsetRestrictionTracker
+import restores
 from apache_beam.metrics import Metrics
+from apache_beam.portability import python_urns
 from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms import combiners, trigger, window
-from apache_beam.utils.timestamp import Duration
 
 from streambox._compiled import combine_fns, projections
 
@@ -324,7 +325,8 @@ def test_python_merges_an_open_windows_accumulators_only_if_java_cannot(one):
 
 
 @pytest.mark.full
-def test_an_empty_pane_has_the_identity_if_there_is_one():
+@pytest.mark.parametrize("flags", [[], ["--streambox_stages=fnapi"], ["--environment_type=LOOPBACK"]])
+def test_an_empty_pane_has_the_identity_if_there_is_one(flags):
     expected = {
         sum: [3, 0],
         max: [2],
@@ -332,8 +334,11 @@ def test_an_empty_pane_has_the_identity_if_there_is_one():
         combiners.TopCombineFn(2): [[2, 1], []],
         _of_each(sum, _COUNT): [(3, 2), (0, 0)],
         _of_each(sum, min): [(3, 1)],
+        _of_each(_product, min): [(2, 1)],
     }
-    with jobs.pipeline("--streaming") as p:
+    if not flags:
+        expected[_of_each(_product, _MEAN)] = [(2, 1.5), (1, _NAN)]
+    with jobs.pipeline("--streaming", *flags) as p:
         pairs = (
             p
             | test_stream.TestStream()
@@ -419,6 +424,72 @@ def test_a_failure_is_pythons_own(pairs, message):
         _ = p | beam.Impulse() | beam.FlatMap(lambda _: pairs) | beam.CombinePerKey(sum)
 
 
+class _SellInSecondBundle(beam.DoFn):
+    _offsets = beam.DoFn.RestrictionParam(restores.Offsets())
+
+    def process(self, count, tracker=_offsets):
+        offset = tracker.current_restriction().start
+        if not tracker.try_claim(offset):
+            return
+        if offset == 0:
+            tracker.defer_remainder()
+        else:
+            yield _Sale("a", 1, 5)
+
+
+@pytest.mark.full
+def test_keys_have_names_even_if_the_first_bundle_was_empty():
+    with jobs.pipeline("--parallelism=1") as p:
+        assert_that(
+            p
+            | beam.Create([2])
+            | beam.ParDo(_SellInSecondBundle())
+            | beam.GroupBy("store").aggregate_field("price", sum, "total")
+            | beam.Map(tuple),
+            equal_to([("a", 5)]),
+        )
+
+
+@pytest.mark.full
+def test_inputs_are_not_changed(tmp_path, caplog):
+    def build(p):
+        def arrays(_):
+            shared = np.array([1, 2])
+            return [(key, shared) for key in "abab"]
+
+        pairs = p | beam.Impulse() | beam.FlatMap(arrays)
+        return {
+            "sum": pairs | "Sum" >> beam.CombinePerKey(sum),
+            "mean": pairs | "Mean" >> beam.CombinePerKey(_MEAN),
+            "inputs": pairs,
+        }
+
+    _compare(build, tmp_path, caplog)
+
+
+@pytest.mark.full
+def test_beams_own_precombine_keeps_timestamps_for_its_optimiser(tmp_path, caplog):
+    class Packed(beam.PTransform):
+        def annotations(self):
+            return {python_urns.APPLY_COMBINER_PACKING: b""}
+
+        def expand(self, pairs):
+            return {fn.__name__: pairs | beam.CombinePerKey(fn) for fn in (sum, max)}
+
+    def build(p):
+        earliest = window.TimestampCombiner.OUTPUT_AT_EARLIEST
+        return (
+            p
+            | beam.Impulse()
+            | beam.FlatMap(lambda _: _keyed(_INTS))
+            | beam.WindowInto(window.FixedWindows(20), timestamp_combiner=earliest)
+            | Packed()
+        )
+
+    plan = _compare(build, tmp_path, caplog, "--experiments=pre_optimize=default")
+    assert re.search(r"fnapi +.*Precombine -- not compiled, since its panes take", plan)
+
+
 def _dofns_of(transform):
     p = beam.Pipeline()
     _ = p | beam.Impulse() | "Test" >> transform
@@ -451,46 +522,15 @@ def test_what_only_resembles_them_is_not():
         assert not combine_fns.inline(beam.CombinePerKey(fn).fn).is_small
 
 
-class _Offsets(beam.RestrictionProvider):
-    def initial_restriction(self, count):
-        return OffsetRange(0, count)
-
-    def create_tracker(self, restriction):
-        return OffsetRestrictionTracker(restriction)
-
-    def restriction_size(self, count, restriction):
-        return restriction.size()
-
-
-class _ReadHalfUntilRestored(beam.DoFn):
-    _offsets = beam.DoFn.RestrictionParam(_Offsets())
-
-    @beam.DoFn.unbounded_per_element()
-    def process(self, count, folder, tracker=_offsets):
-        number = tracker.current_restriction().start
-        while number < count // 2 or (folder / "restored").exists():
-            if not tracker.try_claim(number):
-                return
-            with (folder / "read").open("a") as log:
-                log.write(f"{number}\n")
-            yield from [("int", number), ("fraction", Fraction(number, 2))]
-            number += 1
-        (folder / "halfway").touch()
-        tracker.defer_remainder(Duration(0.05))
-
-
 @pytest.mark.full
 @pytest.mark.parametrize("first_flags", [[], ["--streambox_stages=fnapi"]])
 def test_a_checkpoint_restores_whichever_language_merged_its_accumulators(first_flags, tmp_path):
     count = 200
 
-    def start(flags):
-        folder = f"--streambox_checkpoint_dir={tmp_path / 'checkpoints'}"
-        p = jobs.pipeline(folder, "--checkpointing_interval=50", *flags)
-        _ = (
-            p
-            | beam.Create([count])
-            | beam.ParDo(_ReadHalfUntilRestored(), tmp_path)
+    def build(flags):
+        return (
+            restores.numbers(count, tmp_path, *flags)
+            | beam.FlatMap(lambda number: [("int", number), ("fraction", Fraction(number, 2))])
             | beam.WindowInto(
                 window.GlobalWindows(),
                 trigger=trigger.AfterWatermark(early=trigger.AfterCount(2 * count)),
@@ -498,23 +538,11 @@ def test_a_checkpoint_restores_whichever_language_merged_its_accumulators(first_
             )
             | beam.CombinePerKey(_of_each(sum, max, _COUNT))
             | beam.Map(_record, str(tmp_path / "results"), "total")
-        )
-        return p.run()
+        ).pipeline
 
-    def latest_checkpoint():
-        manifests = tmp_path.glob("checkpoints/manifest-*")
-        return max((int(path.name.partition("-")[2]) for path in manifests), default=0)
-
-    result = start(first_flags)
-    jobs.until((tmp_path / "halfway").exists)
-    before = latest_checkpoint()
-    jobs.until(lambda: latest_checkpoint() > before + 1)
-    result.cancel()
-    result.wait_until_finish()
-    (tmp_path / "restored").touch()
-    assert start([] if first_flags else ["--streambox_stages=fnapi"]).wait_until_finish() == "DONE"
+    restores.interrupt(build(first_flags), tmp_path)
+    restores.resume(build([] if first_flags else ["--streambox_stages=fnapi"]), tmp_path)
     assert sorted((tmp_path / "results").read_text().splitlines()) == [
         "total: ('fraction', (Fraction(9950, 1), Fraction(199, 2), 200))",
         "total: ('int', (19900, 199, 200))",
     ]
-    assert (tmp_path / "read").read_text().split().count("0") == 1

@@ -1,7 +1,8 @@
 """Writes the lines with which a loop adds an input to a key's partial result.
 
 A partial result is a few *slots*, each of which holds one object. Those of Beam's common CombineFns
-are plain numbers, and become the CombineFn's own accumulator only when they leave the table.
+are plain numbers, and become the CombineFn's own accumulator only when they leave the table. Lines
+add with `+`, as Beam does, since `+=` would differ for a mutable value such as a NumPy array.
 """
 
 import itertools
@@ -20,9 +21,10 @@ from streambox._compiled.loops import Loop
 _SUM_IS_COMPENSATED = sys.version_info >= (3, 12)
 _INLINED_METHODS = {"create_accumulator", "add_input", "merge_accumulators", "compact"}
 
-# The job server's class CombineTranslator reads these.
+# The job server's class PythonAnnotations reads these.
 _COMBINE_FN = "streambox:combine_fn:v1"
 _COMPENSATED_SUM = "streambox:compensated_sum:v1"
+_NO_IDENTITY = "streambox:no_identity:v1"
 
 
 class Slot(NamedTuple):
@@ -227,13 +229,16 @@ def inline(fn: Any, is_part: bool = False) -> Inlined:
 
 
 def annotations_of(transform: Any) -> dict[str, bytes]:
-    """Returns what lets the job server merge a combine's accumulators, which may be nothing."""
+    """Returns what the job server needs to know of a combine's function, which may be nothing."""
     if type(transform) is not core.CombinePerKey or transform.args or transform.kwargs:
         return {}
-    name = inline(transform.fn).name
-    if not name or type(transform.fn.get_accumulator_coder()) is not coders.FastPrimitivesCoder:
-        return {}
-    return {_COMBINE_FN: name.encode()} | ({_COMPENSATED_SUM: b""} if _SUM_IS_COMPENSATED else {})
+    inlined = inline(transform.fn)
+    annotations = {} if inlined.has_identity else {_NO_IDENTITY: b""}
+    if inlined.name and type(inlined.fn.get_accumulator_coder()) is coders.FastPrimitivesCoder:
+        annotations[_COMBINE_FN] = inlined.name.encode()
+        if _SUM_IS_COMPENSATED:
+            annotations[_COMPENSATED_SUM] = b""
+    return annotations
 
 
 def _class_for_callable(fn: Any) -> Callable[[Any], Inlined]:

@@ -21,14 +21,9 @@ def _convert(inlined: Inlined, loop: Loop, value: str) -> str:
 
 
 def _merge(inlined: Inlined, loop: Loop, accumulators: str) -> str:
-    """An empty pane has no accumulators, which most of Beam's own CombineFns cannot merge."""
-    merged = inlined.merged(loop, accumulators)
-    if inlined.has_identity:
-        create = loop.constant("create_accumulator", inlined.fn.create_accumulator)
-        return f"{merged} if {accumulators} else {create}()"
-    with loop.block(f"if not {accumulators}"):
-        loop.line("continue")
-    return merged
+    """An empty pane has no accumulators, and many CombineFns need at least one to merge."""
+    create = loop.constant("create_accumulator", inlined.fn.create_accumulator)
+    return f"{inlined.merged(loop, accumulators)} if {accumulators} else {create}()"
 
 
 def _extract(inlined: Inlined, loop: Loop, accumulator: str) -> str:

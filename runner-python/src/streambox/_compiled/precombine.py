@@ -9,7 +9,7 @@ from typing import Any
 from apache_beam import CombineFn
 from apache_beam.runners.worker.bundle_processor import BeamTransformFactory
 from apache_beam.runners.worker.operations import Operation
-from apache_beam.transforms.window import GlobalWindows, TimestampCombiner
+from apache_beam.transforms.window import GlobalWindows
 
 from streambox._compiled import combine_fns, operations
 from streambox._compiled.combine_fns import Slot
@@ -21,7 +21,7 @@ from streambox._compiled.loops import Element, Loop, LoopFunction
 _MAX_SMALL_SLOTS = 1_000_000
 _MAX_KEYS = 100_000
 # A window and its table take about as much memory as this many keys.
-_KEYS_A_TABLE = 4
+_KEYS_PER_TABLE = 4
 
 _ABSENT = object()
 _IN_GLOBAL_WINDOW = GlobalWindows.windowed_value(None)
@@ -56,7 +56,7 @@ class _Tables:
         table = self._by_window.get(window)
         if table is None:
             table = self._by_window[window] = {}
-            self._room -= _KEYS_A_TABLE
+            self._room -= _KEYS_PER_TABLE
         return table
 
     def count_key(self) -> None:
@@ -65,16 +65,21 @@ class _Tables:
             self.flush()
 
     def flush(self) -> None:
-        """Emits and empties every table. A loop may go on using the current ones."""
+        """Emits and empties the tables that have keys. A loop may go on using the current ones."""
         for window, table in self._by_window.items():
-            self._emit(window, table)
-            table.clear()
+            if table:
+                self._emit(window, table)
+                table.clear()
         self._by_window = dict(self._open)
         self._room = self._capacity
 
 
 class PrecombineOperation(CombineFnOperation):
-    """Outputs each key with an accumulator, as the bundle ends or the tables fill up."""
+    """Outputs each key with an accumulator, as the bundle ends or the tables fill up.
+
+    An output has the last timestamp of its window. The job server leaves a pre-combine to Beam's
+    harness if its panes take their elements' timestamps.
+    """
 
     def __init__(
         self, name: Any, spec: Any, counters: Any, sampler: Any, fn: Any, ignores_windows: bool
@@ -88,6 +93,7 @@ class PrecombineOperation(CombineFnOperation):
         if ignores_windows:
             self._tables.open(_IN_GLOBAL_WINDOW.windows)
         # A producer that gives plain tuples for keys sets this to the class of tuple that they are.
+        # It does so as it writes its loop, so this is known only once a table has a key.
         self.key_type: type | None = None
 
     def finish(self) -> None:
@@ -198,11 +204,8 @@ def create(
     transform: Any,
     payload: Any,
     consumers: dict[str, list[Operation]],
-) -> Operation | None:
+) -> Operation:
     windowing = factory.get_input_windowing(transform)
-    if windowing.timestamp_combiner != TimestampCombiner.OUTPUT_AT_EOW:
-        # The runner never lifts such a combine, but Beam's optimiser does, if it is turned on.
-        return None
     fn = CombineFn.from_runner_api(payload.combine_fn, factory.context)
     return operations.create_unary(
         PrecombineOperation, factory, transform_id, transform, consumers, fn, windowing.is_default()

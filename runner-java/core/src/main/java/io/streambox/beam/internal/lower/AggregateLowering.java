@@ -6,6 +6,7 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.AggregateFunction;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import io.streambox.beam.internal.step.combine.CombineSteps;
 import io.streambox.beam.internal.step.combine.FoldSpec;
 import io.streambox.beam.internal.step.rowio.RowFormat;
@@ -142,6 +143,11 @@ final class AggregateLowering {
                 results));
     Edge merged = graph.newEdge(aggregate.output(), accumulators.type());
     EngineNode resultNode = grouping.addResultNode();
+    PythonCombineFn pythonFn = combiner.pythonFn();
+    if (pythonFn != null && !mergesInJava() && grouping.isTriggered()) {
+      // Beam's harness would give an empty pane to a CombineFn that needs something to merge.
+      resultNode.pythonFn = pythonFn.onlyForEmptyPanes();
+    }
     addPhase(
         HarnessTransforms.CombinePhase.MERGE_ACCUMULATORS,
         mergeInJavaFirst(resultNode, MERGES),
@@ -159,7 +165,7 @@ final class AggregateLowering {
    * the CombineFn. Returns what EXPLAIN then says of the harness's own merging.
    */
   private String mergeInJavaFirst(EngineNode node, String detail) {
-    if (!combiner.portableFn().environment().compilesStages()) {
+    if (!mergesInJava()) {
       return detail;
     } else if (combiner.pythonFn() == null) {
       return detail + ", since Java does not know the CombineFn";
@@ -167,6 +173,11 @@ final class AggregateLowering {
     node.pythonFn = combiner.pythonFn();
     node.placements.add(Placement.compiled(name, detail).withRemark("in Java"));
     return MERGES_THE_REST;
+  }
+
+  /** Merging in Java is a part of compiled stages, and is turned off with them. */
+  private boolean mergesInJava() {
+    return combiner.portableFn().environment().compilesStages();
   }
 
   /** Adds the step in which a harness runs one phase of the CombineFn. */

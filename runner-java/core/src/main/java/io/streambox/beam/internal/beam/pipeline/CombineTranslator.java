@@ -5,7 +5,6 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.SdkFunction;
-import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,11 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Translates Combine.perKey, and so the global combines, which Beam builds from it. */
 final class CombineTranslator implements TransformTranslator {
-  // Our Python package names the CombineFns that it recognises in the first of these annotations.
-  // It adds the second if its interpreter's sum corrects for rounding.
-  private static final String PYTHON_COMBINE_FN = "streambox:combine_fn:v1";
-  private static final String COMPENSATED_SUM = "streambox:compensated_sum:v1";
-
   @Override
   public List<String> urns() {
     return List.of(
@@ -31,6 +25,10 @@ final class CombineTranslator implements TransformTranslator {
   @Override
   public List<Capability> capabilities() {
     List<Capability> lines = new ArrayList<>(BuiltInAggregates.CAPABILITIES);
+    lines.add(
+        Capability.userCode(
+            "Python's `sum`, `min`, `max`, `Count`, `Mean`, `Top` and `Distinct`",
+            "Lifted into [a compiled stage](python-stages.md#combiners). Java merges their accumulators wherever it can give Python's result"));
     lines.add(
         Capability.userCode(
             "Any other `CombineFn`",
@@ -73,22 +71,19 @@ final class CombineTranslator implements TransformTranslator {
             javaFn,
             components.coders.typeOf(payload.getAccumulatorCoderId()),
             javaFn == null ? null : BuiltInAggregates.recognize(javaFn, input.type().value()),
-            pythonFnOf(transform),
+            PythonAnnotations.combineFnOf(transform),
             /* splitBySdk= */ components.leavesOf(transform).stream()
                 .anyMatch(CombineTranslator::isPrecombine));
+    Aggregate aggregate =
+        Aggregate.of(transform.getUniqueName(), combiner, input, components.onlyOutput(transform));
+    // An accumulating pane that has no new elements still has those of the panes before it.
     return List.of(
-        Aggregate.of(transform.getUniqueName(), combiner, input, components.onlyOutput(transform)));
+        PythonAnnotations.lacksIdentity(transform) && !input.panes().accumulates()
+            ? aggregate.withPanes(input.panes().withoutEmptyPanes())
+            : aggregate);
   }
 
-  private static @Nullable PythonCombineFn pythonFnOf(RunnerApi.PTransform transform) {
-    return transform.containsAnnotations(PYTHON_COMBINE_FN)
-        ? PythonCombineFn.parse(
-            transform.getAnnotationsOrThrow(PYTHON_COMBINE_FN).toStringUtf8(),
-            transform.containsAnnotations(COMPENSATED_SUM))
-        : null;
-  }
-
-  private static boolean isPrecombine(RunnerApi.PTransform leaf) {
+  static boolean isPrecombine(RunnerApi.PTransform leaf) {
     return leaf.getSpec()
         .getUrn()
         .equals(PTransformTranslation.COMBINE_PER_KEY_PRECOMBINE_TRANSFORM_URN);

@@ -3,6 +3,7 @@ package io.streambox.beam.internal.beam.pipeline;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.MicrosecondFns;
 import io.streambox.beam.internal.logical.SdkFunction;
+import io.streambox.beam.internal.python.combiners.PythonCombineFn;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
@@ -18,6 +19,9 @@ final class PythonAnnotations {
   private static final String NOT_COMPILED = "streambox:not_compiled:v1";
   private static final String REMARK = "streambox:remark:v1";
   private static final String COMPILE = "streambox:compile:v1";
+  private static final String COMBINE_FN = "streambox:combine_fn:v1";
+  private static final String COMPENSATED_SUM = "streambox:compensated_sum:v1";
+  private static final String NO_IDENTITY = "streambox:no_identity:v1";
 
   private PythonAnnotations() {}
 
@@ -37,6 +41,27 @@ final class PythonAnnotations {
   /** Returns what the package says of how it compiles the transform, which may be nothing. */
   static String remarkOn(RunnerApi.PTransform transform) {
     return transform.getAnnotationsOrDefault(REMARK, ByteString.EMPTY).toStringUtf8();
+  }
+
+  /** Returns the transform, marked as one that cannot be compiled for the given reason. */
+  static RunnerApi.PTransform notCompiled(RunnerApi.PTransform transform, String reason) {
+    return transform.toBuilder()
+        .putAnnotations(NOT_COMPILED, ByteString.copyFromUtf8(reason))
+        .build();
+  }
+
+  /** Returns Java's equivalent of a combine's function, or null if the package has named none. */
+  static @Nullable PythonCombineFn combineFnOf(RunnerApi.PTransform combine) {
+    return combine.containsAnnotations(COMBINE_FN)
+        ? PythonCombineFn.parse(
+            combine.getAnnotationsOrThrow(COMBINE_FN).toStringUtf8(),
+            combine.containsAnnotations(COMPENSATED_SUM))
+        : null;
+  }
+
+  /** Returns whether the combine's function raises an error for no inputs, as {@code min} does. */
+  static boolean lacksIdentity(RunnerApi.PTransform combine) {
+    return combine.containsAnnotations(NO_IDENTITY);
   }
 
   /** Tells the harness to compile the transform. */

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.beam.pipeline;
 
+import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.HarnessStep;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.SdkFunction;
@@ -40,17 +41,25 @@ final class SdkStepTranslator implements TransformTranslator {
       return null;
     }
     Components components = translation.components;
+    Edge input = components.onlyInput(transform);
+    // A compiled pre-combine gives each accumulator the last timestamp of its window.
+    boolean needsTimestamps =
+        CombineTranslator.isPrecombine(transform) && input.panes().usesElementTimestamps();
     SdkFunction function =
         new SdkFunction(
             components.environmentOf(transform),
             /* userClass= */ "",
-            new TransformPayload(transform));
+            new TransformPayload(
+                needsTimestamps
+                    ? PythonAnnotations.notCompiled(
+                        transform, "its panes take their elements' timestamps")
+                    : transform));
     return List.of(
         new HarnessStep(
             transform.getUniqueName(),
             /* detail= */ "",
             function,
-            components.onlyInput(transform),
+            input,
             components.edges(transform.getOutputsMap())));
   }
 }

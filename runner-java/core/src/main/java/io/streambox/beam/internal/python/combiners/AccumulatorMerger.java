@@ -18,9 +18,12 @@ import org.jspecify.annotations.Nullable;
  * @param format the wire format of the groups, in which each accumulator follows its length
  */
 public record AccumulatorMerger(PythonCombineFn fn, WireFormat format) {
+  /** The count of an iterable whose elements are in blocks, as those of a very large group are. */
+  private static final int UNKNOWN_COUNT = -1;
+
   /**
    * Returns the same elements in the same order, with one accumulator in each group that Java can
-   * merge exactly. Any other group is unchanged.
+   * merge exactly. An empty group gets the identity. Any other group is unchanged.
    */
   public byte[] shortenGroups(byte[] groups) throws IOException {
     Pass pass = new Pass(groups);
@@ -28,7 +31,7 @@ public record AccumulatorMerger(PythonCombineFn fn, WireFormat format) {
     while (!pass.in.isAtEnd()) {
       int count = pass.readUpToValues(format);
       int valuesStart = pass.position();
-      if (count <= 1) {
+      if (count == 1 || count == UNKNOWN_COUNT) {
         pass.skipElements(format.getValue(), count);
         continue;
       }
@@ -57,7 +60,7 @@ public record AccumulatorMerger(PythonCombineFn fn, WireFormat format) {
       int start = pass.position();
       int count = pass.readUpToValues(format);
       pass.out.writeRawBytes(groups, start, pass.position() - Integer.BYTES - start);
-      PythonValue merged = count > 0 ? pass.merge(fn, count) : null;
+      PythonValue merged = count == UNKNOWN_COUNT ? null : pass.merge(fn, count);
       if (merged == null) {
         return null;
       }
@@ -82,10 +85,7 @@ public record AccumulatorMerger(PythonCombineFn fn, WireFormat format) {
       return in.getTotalBytesRead();
     }
 
-    /**
-     * Skips a group's timestamp, its one window, its pane and its key. Returns its count of values,
-     * which is -1 if the group is so large that the harness must ask for it in pages.
-     */
+    /** Skips a group's timestamp, its one window, its pane and its key, and returns its count. */
     int readUpToValues(WireFormat format) throws IOException {
       in.skipRawBytes(Long.BYTES + Integer.BYTES);
       if (format.getWindows() != WireFormat.Windows.GLOBAL) {
@@ -122,12 +122,12 @@ public record AccumulatorMerger(PythonCombineFn fn, WireFormat format) {
       }
     }
 
-    /** With a count of -1, the elements are in blocks, which end with an empty one or a token. */
+    /** Blocks of elements end with an empty one, or with a token for those that remain. */
     void skipElements(CoderShape element, long count) throws IOException {
       for (long i = 0; i < count; i++) {
         skip(element);
       }
-      if (count < 0) {
+      if (count == UNKNOWN_COUNT) {
         long block;
         while ((block = in.readRawVarint64()) > 0) {
           skipElements(element, block);

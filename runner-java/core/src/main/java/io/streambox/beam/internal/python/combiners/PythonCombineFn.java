@@ -57,6 +57,18 @@ public final class PythonCombineFn {
     return new PythonCombineFn(sideBySide(LIST, parts));
   }
 
+  /** Returns a function that gives an empty pane its identity, and leaves all merging to Python. */
+  public PythonCombineFn onlyForEmptyPanes() {
+    return new PythonCombineFn(
+        accumulators -> {
+          if (!accumulators.isEmpty()) {
+            throw new NeedsPythonException();
+          }
+          return merge(accumulators);
+        });
+  }
+
+  /** Merges the accumulators. The result for none is the function's identity. */
   PythonValue merge(List<PythonValue> accumulators) throws NeedsPythonException {
     return merge.apply(accumulators);
   }

@@ -135,10 +135,21 @@ public class AccumulatorMergerTest {
   }
 
   @Test
+  public void anEmptyGroupGetsTheIdentityIfThereIsOne() throws IOException {
+    assertMerges("tuple count mean", list(integer(0), tuple(integer(0), integer(0))));
+    assertMerges("smallest2", tuple("0900", list()));
+    assertLeftToPython("min");
+    AccumulatorMerger onlyEmpty =
+        new AccumulatorMerger(merger("count", false).fn().onlyForEmptyPanes(), FORMAT);
+    String full = group(integer(1), integer(2));
+    assertEquals(full + group(integer(0)) + full, shorten(onlyEmpty, full + group() + full));
+  }
+
+  @Test
   public void eachGroupIsMergedOrLeftByItself() throws IOException {
     String mergeable = group(integer(1), integer(2));
     String paged = HEAD + "ffffffff" + "ffffffffffffffffff01" + sized("abcd");
-    String others = group(PICKLED, integer(1)) + paged + group(integer(9)) + group();
+    String others = group(PICKLED, integer(1)) + paged + group(integer(9));
     AccumulatorMerger count = merger("count", false);
     assertEquals(
         (others + group(integer(3))).repeat(2) + others,
