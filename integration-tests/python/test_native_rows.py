@@ -5,6 +5,8 @@ import math
 import random
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple, Optional
 
@@ -12,9 +14,13 @@ import apache_beam as beam
 import jobs
 import numpy as np
 import pytest
+import restores
+import servers
+from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms import trigger
 from apache_beam.transforms.combiners import CountCombineFn, MeanCombineFn
 from apache_beam.transforms.sql import SqlTransform
+from apache_beam.utils.timestamp import Timestamp
 from apache_beam.yaml.yaml_transform import YamlTransform
 
 import streambox
@@ -169,6 +175,7 @@ def test_each_transform_runs_where_it_should(compare):
         drop=["real"],
         fields={"product": "large * quarters", "digit": "large % 10"},
     )
+    renaming = yaml("MapToFields", append=True, fields={"key1": "text", "key0": "flag"})
     never_twice = windows(
         beam.window.FixedWindows(10),
         trigger=trigger.Repeatedly(trigger.AfterCount(1000)),
@@ -186,6 +193,10 @@ def test_each_transform_runs_where_it_should(compare):
         ),
         "objects": ([lambda: beam.Select("text", a="single"), keep("a")], [native, native]),
         "groups": ([group("maybe_text", "flag")], [native]),
+        "names": (
+            [renaming, combine("max", "large", ["key1", "key0"]), keep("key1")],
+            [native, native, "Python"],
+        ),
         "one_group": ([group()], [native]),
         "sliding": (
             [appending, windows(beam.window.SlidingWindows(10, 5)), group("digit")],
@@ -231,6 +242,16 @@ def test_each_transform_runs_where_it_should(compare):
     ]:
         cases[name], places[name] = Case(steps, raises=True), where
     assert compare(cases) == places
+
+
+def test_through_a_worker(compare):
+    cases = {
+        "native": Case([keep("flag or small > 0"), combine("mean", "large", ["text"])]),
+        "python": Case([combine("max", "text")]),
+    }
+    with servers.worker() as worker:
+        places = compare(cases, f"--streambox_worker={worker.address}")
+    assert places["native"] == ["native", "native"]
 
 
 def random_expression(rng, kind, depth):
@@ -310,3 +331,78 @@ def test_random_expressions_and_combines(compare, seed):
     assert len(native) > len(cases) / 3
     assert [name for name in native if cases[name].raises] == []
     assert ["Python"] not in places.values()
+
+
+FNAPI = ["--streambox_stages=fnapi"]
+
+
+class Place(NamedTuple):
+    town: str
+    number: Optional[int]  # noqa: UP045
+
+
+class Delivery(NamedTuple):
+    size: int
+    label: bytes
+    place: Optional[Place]  # noqa: UP045
+    stops: Sequence[str]
+    price: Decimal
+
+
+beam.coders.registry.register_coder(Delivery, beam.coders.RowCoder)
+
+
+def test_fields_of_other_types_are_copied(sql_jars, caplog):
+    deliveries = [
+        Delivery(0, b"", Place("", 0), [], Decimal(0)),
+        Delivery(1, b"\xff", Place("a", None), ["b", ""], Decimal("1.50")),
+        Delivery(2, b"", None, [], Decimal(-7)),
+    ]
+    query = "SELECT *, TIMESTAMP '1970-01-01 00:00:02' AS sent FROM PCOLLECTION"
+    service = streambox.expansion_service(sql_jars)
+    with jobs.pipeline("--streambox_explain", "--experiments=streambox_unfolded_plan") as p:
+        copies = (
+            p
+            | beam.Create(deliveries).with_output_types(Delivery)
+            | SqlTransform(query, expansion_service=service)
+            | keep("size > 0")()
+            | "Copy" >> beam.Select(*Delivery._fields[1:], "sent")
+        )
+        expected = [(*each[1:], Timestamp(2)) for each in deliveries[1:]]
+        assert_that(copies | beam.Map(tuple), equal_to(expected))
+    assert "Copy/ToObjects" in caplog.text
+
+
+def totals_after_sql(service, folder, flags):
+    """Returns a pipeline that sums in windows, some of whose rows are read by Python as well."""
+    rows = (
+        restores.numbers(200, folder, "--streambox_explain", *flags)
+        | beam.Map(lambda number: beam.window.TimestampedValue(number, number % 2))
+        | beam.Map(lambda number: beam.Row(key=int(number % 2), value=int(number)))
+        | SqlTransform("SELECT * FROM PCOLLECTION", expansion_service=service)
+        | "Keep" >> keep("value >= 2")()
+    )
+    for name, windows in [
+        ("fixed", beam.window.FixedWindows(10)),
+        ("sessions", beam.window.Sessions(10)),
+        ("shared", beam.window.FixedWindows(10)),
+    ]:
+        windowed = rows | f"Window {name}" >> beam.WindowInto(windows)
+        totals = windowed | name >> beam.GroupBy("key").aggregate_field("value", sum, "total")
+        _ = totals | f"Write {name}" >> beam.Map(write_down, str(folder), name)
+    _ = windowed | "Python" >> beam.Map(str)
+    return rows.pipeline
+
+
+@pytest.mark.parametrize(("first", "second"), [([], []), (FNAPI, []), ([], FNAPI)])
+def test_an_aggregate_is_restored_where_it_was(first, second, sql_jars, tmp_path, caplog):
+    service = streambox.expansion_service(sql_jars)
+    restores.interrupt(totals_after_sql(service, tmp_path, first), tmp_path)
+    caplog.clear()
+    unfolded = "--experiments=streambox_unfolded_plan"
+    restores.resume(totals_after_sql(service, tmp_path, [unfolded, *second]), tmp_path)
+
+    for name in "fixed", "sessions", "shared":
+        totals = re.findall(r"'total': (\d+)", (tmp_path / name).read_text())
+        assert sorted(totals) == ["9900", "9999"]
+        assert (f"{name}/ToObjects" in caplog.text) == (first != FNAPI)

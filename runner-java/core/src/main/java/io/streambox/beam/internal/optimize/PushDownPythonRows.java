@@ -10,6 +10,7 @@ import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.PythonRowTransform;
 import io.streambox.beam.internal.logical.Recode;
+import io.streambox.beam.internal.logical.RowAggregate;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
 import io.streambox.beam.internal.logical.Scan;
@@ -92,7 +93,10 @@ record PushDownPythonRows(StoredState stored, boolean forcesFnApi) implements Ru
       Operator pushed = RowTransform.of(applied.operator(), List.of());
       PythonRows rows = applied.output();
       Edge declared = transform.output();
-      outsidePython.put(declared.id(), rows);
+      // An aggregate's columns are not the fields of its result, which Python has yet to compute.
+      if (!(applied.operator() instanceof RowAggregate)) {
+        outsidePython.put(declared.id(), rows);
+      }
       if (rows.edge().id().equals(declared.id())) {
         return List.of(pushed);
       }
