@@ -14,7 +14,7 @@ _STREAMBOX_FLAGS_WITH_VALUES = {
     "placement": "Which memory each kind of structure goes to, such as records=hbm,kpas=dram.",
     "target_delay": "How soon output should follow the watermark, such as 500ms.",
     "grouping": "How native aggregates group their input: auto, sort or hash.",
-    "stages": "Where Java transforms run: auto, or fnapi for an SDK harness.",
+    "stages": "How user code runs: auto to compile stages, or fnapi for Beam's own harnesses.",
     "harness_start_seconds": "How long an SDK harness has to connect.",
     "worker": "The HOST:PORT of a streambox-worker to run the engine.",
     "worker_ca": "A PEM file of the certificates that the worker's must be signed by.",

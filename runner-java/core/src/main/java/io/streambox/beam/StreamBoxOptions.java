@@ -28,7 +28,7 @@ public interface StreamBoxOptions extends PipelineOptions {
   void setStreamboxAllowOtherUsers(boolean value);
 
   @Description(
-      "Where user code runs: 'auto' to call Java directly wherever that can be done, or 'fnapi' to run all of it in an SDK harness.")
+      "Where user code runs: 'auto' to compile Java's and Python's stages wherever that can be done, or 'fnapi' to leave all of it to Beam's SDK harnesses.")
   @Default.String("auto")
   String getStreamboxStages();
 

@@ -29,11 +29,12 @@ final class BuiltInAggregates {
   /** These functions' lines in the manual's table of what the runner supports. */
   static final List<Capability> CAPABILITIES =
       List.of(
-          Capability.builtIn("`Count`, `Sum`, `Min`, `Max`, `Mean`", "Of ints, longs and doubles"),
           Capability.builtIn(
-              "`Top` in natural order",
+              "Java's `Count`, `Sum`, `Min`, `Max`, `Mean`", "Of ints, longs and doubles"),
+          Capability.builtIn(
+              "Java's `Top` in natural order",
               "Up to 1,024 ints, longs or doubles; up to 64 with triggers or sessions"),
-          Capability.builtIn("`Distinct`", ""));
+          Capability.builtIn("Java's `Distinct`", ""));
 
   private static final int MAX_TOP_COUNT = 1024;
 

@@ -26,7 +26,10 @@ final class PythonRowTranslator implements TransformTranslator {
 
   @Override
   public List<Capability> capabilities() {
-    return List.of();
+    return List.of(
+        Capability.builtIn(
+            "Python's `Select` and `aggregate_field`, and YAML's `Filter`, `MapToFields` and `Combine`",
+            "Of [rows from SQL or Java](python-stages.md#rows-from-sql-and-java). Of Python's own rows they are compiled"));
   }
 
   @Override

@@ -50,6 +50,7 @@ final class Translation {
           SCHEMA_TRANSFORMS,
           JOINS,
           new SqlTranslator(),
+          PYTHON_ROWS,
           new RowTransformTranslator());
 
   private static final Map<String, TransformTranslator> BY_URN = new HashMap<>();

@@ -23,7 +23,7 @@ final class WindowIntoTranslator implements TransformTranslator {
     return List.of(
         Capability.builtIn(
             "Assigning fixed, sliding and session windows",
-            "Objects are made only for a step that looks at its window. In Python, native only just before a `GroupByKey` or a combine of numbers"),
+            "Objects are made only for a step that looks at its window. In Python, native only just before a `GroupByKey`, a native transform of rows, or a combine of numbers. A compiled stage assigns its combine's fixed and sliding windows itself"),
         Capability.userCode("Assigning other windows", ""));
   }
 
