@@ -325,7 +325,9 @@ def test_python_merges_an_open_windows_accumulators_only_if_java_cannot(one):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("flags", [[], ["--streambox_stages=fnapi"], ["--environment_type=LOOPBACK"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--streambox_stages=fnapi"], ["--environment_type=LOOPBACK"]]
+)
 def test_an_empty_pane_has_the_identity_if_there_is_one(flags):
     expected = {
         sum: [3, 0],
