@@ -76,7 +76,7 @@ def test_prestarted_processes_are_used_unless_they_are_out_of_date(
     make_runtime(tmp_path, script="exec cat")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    jobs.pipeline()
+    _ = jobs.pipeline() | beam.Impulse()
     prestarted = [session._harnesses, session._servers[()]]
     if change == "folder":
         monkeypatch.chdir(tmp_path)
@@ -90,13 +90,13 @@ def test_prestarted_processes_are_used_unless_they_are_out_of_date(
 
 
 def test_nothing_is_prestarted_for_a_job_that_goes_elsewhere(session):
-    jobs.pipeline("--job_endpoint=localhost:1", "--environment_type=DOCKER")
+    _ = jobs.pipeline("--job_endpoint=localhost:1", "--environment_type=DOCKER") | beam.Impulse()
 
     assert (session._servers, session._harnesses) == ({}, None)
 
 
 def test_no_forker_is_prestarted_for_a_job_that_runs_in_process(session):
-    jobs.pipeline("--job_endpoint=localhost:1", "--streambox_in_process")
+    _ = jobs.pipeline("--job_endpoint=localhost:1", "--streambox_in_process") | beam.Impulse()
 
     assert session._harnesses is None
 

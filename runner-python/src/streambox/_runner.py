@@ -50,6 +50,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
     """
 
     _is_interactive = False
+    _has_transforms = False
 
     def is_interactive(self) -> None:
         """Beam's ``InteractiveRunner`` calls this on the runner that it is given."""
@@ -59,11 +60,19 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         """A pipeline's constructor calls this, so it is the first chance to prestart processes."""
         # The constructor does not pass its options, but has just given them to the file systems.
         # `apply` is passed them, but only after Beam has spent 0.3 s importing IPython.
-        if isinstance(FileSystems._pipeline_options, PipelineOptions):
-            _prestart(FileSystems._pipeline_options)
+        options = FileSystems._pipeline_options
+        if isinstance(options, PipelineOptions):
+            _prestart_job_server(options)
+            # The server takes longest to load. If a third process would have to share its core,
+            # the one that forks harnesses waits for `apply`.
+            if len(os.sched_getaffinity(0)) > 2:
+                _prestart_harnesses(options)
         return True
 
     def apply(self, transform: PTransform, input: Any, options: PipelineOptions) -> Any:
+        if not self._has_transforms:
+            self._has_transforms = True
+            _prestart_harnesses(options)
         _sql.redirect_expansion(transform)
         return super().apply(transform, input, options)
 
@@ -107,12 +116,13 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         return result
 
 
-def _prestart(options: PipelineOptions) -> None:
-    """Starts what a job with these options needs. A job starts for itself whatever it lacks."""
-    portable = options.view_as(PortableOptions)
-    if not portable.job_endpoint:
+def _prestart_job_server(options: PipelineOptions) -> None:
+    if not options.view_as(PortableOptions).job_endpoint:
         _session.current().prestart_job_server()
-    if not (portable.environment_type or _environments.is_in_process(options)):
+
+
+def _prestart_harnesses(options: PipelineOptions) -> None:
+    if _environments.has_this_package(options) and not _environments.is_in_process(options):
         _session.current().prestart_harnesses()
 
 
