@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import importlib
 import os
 import shutil
 import sys
@@ -106,6 +107,8 @@ class Session:
             if result in self._jobs_to_await():
                 result.await_end()
 
+        # These handlers run in reverse order, and this import registers the one that stops pools.
+        importlib.import_module("concurrent.futures.thread")
         threading._register_atexit(await_end)  # type: ignore[attr-defined]
 
     def _jobs_to_await(self) -> list[Result]:
