@@ -144,6 +144,23 @@ def test_a_chain_is_deeper_than_python_can_nest_and_each_step_keeps_its_metrics(
     assert {c.key.step: c.attempted for c in counters} == {f"Step{n}": 22 for n in range(40)}
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "step", [beam.Map(lambda number: number + 1), beam.FlatMap(lambda number: [number + 1])]
+)
+def test_a_chain_may_be_as_long_as_beams_harness_allows(step, tmp_path):
+    # Beam unpickles this near the limit of its stack, where it could not import this module.
+    def save(number):
+        (tmp_path / "out").write_text(f"{number} {sys._getframe(1).f_code.co_filename}")
+
+    with jobs.pipeline("--parallelism=1") as p:
+        numbers = p | beam.Impulse() | beam.Map(len)
+        for number in range(232):
+            numbers |= f"Step{number}" >> step
+        _ = numbers | beam.Map(save)
+    assert (tmp_path / "out").read_text() == "232 <streambox loop>"
+
+
 class _ReturnsAString(beam.DoFn):
     def process(self, element):
         return "text"

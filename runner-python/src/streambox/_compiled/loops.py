@@ -31,6 +31,8 @@ _FILE_NAME = "<streambox loop>"
 _STEPS = "__steps__"
 # Python allows 20 nested blocks, and the step that is inlined last may open a few more.
 _MAX_INLINING_DEPTH = 12
+# Each step writes the next from within its own call, and Python limits recursion too.
+_MAX_INLINED_STEPS = 50
 
 
 class Element(NamedTuple):
@@ -58,10 +60,11 @@ class Loop:
 
     def __init__(self, first_step: Operation) -> None:
         self._numbers = itertools.count(1)
-        self._constants: dict[str, Any] = {}
         self._lines: list[str] = []
         self._steps: list[Operation] = []
+        self._globals: dict[str, Any] = {_STEPS: self._steps}
         self._step = first_step
+        self._inlined_steps = 0
         self._depth = 0
 
     def variable(self, stem: str) -> str:
@@ -71,7 +74,20 @@ class Loop:
     def constant(self, stem: str, value: object) -> str:
         """Returns a name by which the loop can refer to the object."""
         name = self.variable(stem)
-        self._constants[name] = value
+        self._globals[name] = value
+        return name
+
+    def other_loop(self, get_loop: Callable[[], LoopFunction]) -> str:
+        """Returns a name for another loop, which is not asked for until it is first called.
+
+        To compile it now would recurse through all the later steps of the stage.
+        """
+
+        def call_first(*arguments: Any) -> None:
+            other = self._globals[name] = get_loop()
+            other(*arguments)
+
+        name = self.constant("loop", call_first)
         return name
 
     def line(self, text: str) -> None:
@@ -105,11 +121,12 @@ class Loop:
     def lines_of(self, step: Operation) -> Iterator[None]:
         """Gives the step the metrics and failures of the lines that are written meanwhile."""
         outer, self._step = self._step, step
+        self._inlined_steps += 1
         yield
         self._step = outer
 
     def can_inline(self) -> bool:
-        return self._depth < _MAX_INLINING_DEPTH
+        return self._depth < _MAX_INLINING_DEPTH and self._inlined_steps < _MAX_INLINED_STEPS
 
     def compile(self, write_body: Callable[["Loop", Element], None]) -> LoopFunction:
         """Returns the function that runs the lines of `write_body` for each of its values."""
@@ -119,9 +136,8 @@ class Loop:
                 write_body(self, element)
             with self.block("except BaseException as error"):
                 self.line(f"{self.constant('fail', self._fail)}(error)")
-        scope = {**self._constants, _STEPS: self._steps}
-        exec(compile("\n".join(self._lines), _FILE_NAME, "exec"), scope)
-        function: LoopFunction = scope["loop"]
+        exec(compile("\n".join(self._lines), _FILE_NAME, "exec"), self._globals)
+        function: LoopFunction = self._globals["loop"]
         return function
 
     def _fail(self, error: BaseException) -> None:

@@ -80,7 +80,8 @@ class CompiledOperation(Operation):
 
 def _write_call(loop: Loop, consumer: Operation, element: Element) -> None:
     if isinstance(consumer, CompiledOperation):
-        loop.line(f"{loop.constant('loop', consumer.loop)}(({element.value},), {element.metadata})")
+        consumers_loop = loop.other_loop(lambda: consumer.loop)
+        loop.line(f"{consumers_loop}(({element.value},), {element.metadata})")
     else:
         _write_windowed_call(loop, consumer.process, element)
 

@@ -64,7 +64,7 @@ class Outputs:
                 raise OverflowError(f"A timestamp of {timestamp / 1e6:g} seconds is out of range")
             windows = self._assign(value, timestamp)
             windows = windows if copies == 1 else [*windows] * copies
-        elif kind is WindowedValue:
+        elif issubclass(kind, WindowedValue):
             timestamp, pane = value.timestamp_micros, value.pane_info
             windows = value.windows if copies == 1 else [*value.windows] * copies
             value = value.value
