@@ -279,6 +279,23 @@ def test_state_shares_objects_as_it_does_on_beams_runner(tmp_path):
         assert sorted(found()) == [[written, "added at the end"], [written, "after"]]
 
 
+def test_a_metric_of_a_coder_of_state_is_counted():
+    class Counting(beam.coders.Coder):
+        def encode(self, value):
+            Metrics.counter("test", "encoded").inc()
+            return value
+
+    bag_ = beam.DoFn.StateParam(userstate.BagStateSpec("bag", Counting()))
+
+    class Store(beam.DoFn):
+        def process(self, pair, bag=bag_):
+            bag.add(pair[1])
+
+    with jobs.pipeline() as pipeline:
+        _ = pipeline | beam.Create([("k", b"a"), ("k", b"b")]) | beam.ParDo(Store())
+    assert counters(pipeline.result)["encoded"] == 2
+
+
 def test_a_processing_time_timer_follows_a_test_stream(tmp_path):
     spec = userstate.TimerSpec("soon", TimeDomain.REAL_TIME)
     timer_ = beam.DoFn.TimerParam(spec)

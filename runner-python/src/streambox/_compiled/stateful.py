@@ -175,7 +175,10 @@ class StatefulParDoOperation(pardo.ParDoOperation):
     def finish(self) -> None:
         super().finish()
         try:
-            self._state.commit()
+            # Coders and CombineFns run now, and may have metrics. Their time grows with the bundle,
+            # so it is not counted as finishing, which the runner takes for a bundle's overhead.
+            with self.scoped_process_state:
+                self._state.commit()
         except Exception as error:
             failures.raise_in_step(error, self.name_context.logging_name())
 
