@@ -26,7 +26,7 @@ public final class GlobalCombines {
             ? "it has " + calls.size() + " aggregates"
             : AggregateCall.whyNotNative(List.of(), calls, output);
     if (reason != null) {
-      return List.of(RowTransform.inJava(name, reason, expansion));
+      return List.of(RowTransform.notNative(name, reason, expansion));
     }
     RowAggregate.Calls engineCalls = new RowAggregate.Calls(List.of());
     List<Expression> results = new ArrayList<>();

@@ -45,7 +45,7 @@ public record RowTransform(
   }
 
   /** Returns a transform that runs as its expansion, for a reason that EXPLAIN gives. */
-  public static RowTransform inJava(String name, String reason, List<Operator> expansion) {
+  public static RowTransform notNative(String name, String reason, List<Operator> expansion) {
     return new RowTransform(name, List.of(), expansion, /* needsNativeInput= */ false, reason);
   }
 

@@ -88,7 +88,7 @@ record ChooseParquetScans(JobSettings settings, StoredState stored) implements R
       String reason = isStoredExpanded ? null : whyNotNative(scan, ifNative);
       return reason == null
           ? transform
-          : RowTransform.inJava(transform.name(), reason, transform.expansion());
+          : RowTransform.notNative(transform.name(), reason, transform.expansion());
     }
     return new RowTransform(
         transform.name(),

@@ -84,7 +84,7 @@ record ParseTextInEngine(StoredState stored) implements Rule {
         if (reason == null) {
           remaining.add(parser);
         } else {
-          Operator inJava = RowTransform.inJava(parDo.name(), reason, List.of(parDo));
+          Operator inJava = RowTransform.notNative(parDo.name(), reason, List.of(parDo));
           plan = replace(plan, parDo, List.of(inJava));
         }
       }

@@ -171,7 +171,7 @@ record PushDownPythonRows(StoredState stored, boolean forcesFnApi) implements Ru
   }
 
   private static List<Operator> keptInPython(PythonRowTransform transform, String reason) {
-    return List.of(RowTransform.inJava(transform.name(), reason, transform.expansion()));
+    return List.of(RowTransform.notNative(transform.name(), reason, transform.expansion()));
   }
 
   /** A Flatten or a Reshuffle does not count, since it may be fused with steps of Python's. */

@@ -104,7 +104,7 @@ final class JoinTranslator implements TransformTranslator {
       return List.of(
           RowTransform.of(name, nest == null ? List.of(join) : List.of(join, nest), expansion));
     } catch (NotNativeException e) {
-      return List.of(RowTransform.inJava(name, e.reason(), expansion));
+      return List.of(RowTransform.notNative(name, e.reason(), expansion));
     }
   }
 

@@ -52,7 +52,7 @@ final class SqlTranslator implements TransformTranslator {
     try {
       return SqlNodes.translate(node, composite);
     } catch (NotNativeException e) {
-      return List.of(RowTransform.inJava(composite.name(), e.reason(), composite.expansion()));
+      return List.of(RowTransform.notNative(composite.name(), e.reason(), composite.expansion()));
     }
   }
 }

@@ -189,7 +189,7 @@ final class Translation {
     String reason =
         Objects.requireNonNullElse(
             transform.whyNotNative(), "another transform reads one of its parts");
-    return List.of(RowTransform.inJava(transform.name(), reason, transform.expansion()));
+    return List.of(RowTransform.notNative(transform.name(), reason, transform.expansion()));
   }
 
   private static boolean isLeaf(RunnerApi.PTransform transform) {
