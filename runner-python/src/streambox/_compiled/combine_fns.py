@@ -38,7 +38,7 @@ class Inlined:
     """A CombineFn, as lines of a loop. This class calls its methods, and so suits any of them."""
 
     slot_count = 1
-    # Whether a slot is about as large as one input, however many are added.
+    # Whether a table's entries are likely to be small, however many inputs are added to them.
     is_small = False
     # Whether the CombineFn has a result for no inputs.
     has_identity = True
@@ -154,10 +154,12 @@ class Extreme(_BuiltIn):
 
 
 class Distinct(Inlined):
-    """The function with which Beam's `Distinct` combines, whose result is always None."""
+    """The function with which Beam's `Distinct` combines, whose result is always None.
+
+    It does not count as small, since its keys are whole elements.
+    """
 
     name = "distinct"
-    is_small = True
 
     def first(self, loop: Loop, value: str) -> list[str]:
         return ["None"]

@@ -16,8 +16,8 @@ from streambox._compiled.combine_fns import Slot
 from streambox._compiled.combine_phases import CombineFnOperation
 from streambox._compiled.loops import Element, Loop, LoopFunction
 
-# An operation's tables hold this many slots of about one input each, or else this many keys, whose
-# accumulators may be of any size. Beam's own operation has much the same limits.
+# An operation's tables hold this many slots of a small CombineFn, or else this many keys, whose
+# entries may be of any size. Beam's own operation has much the same limits.
 _MAX_SMALL_SLOTS = 1_000_000
 _MAX_KEYS = 100_000
 # A window and its table take about as much memory as this many keys.
