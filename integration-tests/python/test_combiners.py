@@ -137,14 +137,17 @@ def _sources(p, count):
 
 
 @pytest.mark.parametrize(
-    "windows",
+    ("windows", "names"),
     [
-        pytest.param(window.GlobalWindows(), id="global"),
-        pytest.param(window.SlidingWindows(20, 10), id="sliding", marks=pytest.mark.full),
-        pytest.param(window.Sessions(2), id="sessions", marks=pytest.mark.full),
+        pytest.param(window.GlobalWindows(), ["several", "top", "callable"], id="some"),
+        pytest.param(window.GlobalWindows(), _COMBINES, id="global", marks=pytest.mark.full),
+        pytest.param(
+            window.SlidingWindows(20, 10), _COMBINES, id="sliding", marks=pytest.mark.full
+        ),
+        pytest.param(window.Sessions(2), _COMBINES, id="sessions", marks=pytest.mark.full),
     ],
 )
-def test_awkward_values_in_several_bundles(windows, tmp_path, caplog):
+def test_awkward_values_in_several_bundles(windows, names, tmp_path, caplog):
     def build(p):
         parts = _sources(p, 2)
         return {
@@ -153,10 +156,11 @@ def test_awkward_values_in_several_bundles(windows, tmp_path, caplog):
             | f"Window {name}" >> beam.WindowInto(windows)
             | name >> beam.CombinePerKey(fn)
             for name, (fn, lists) in _COMBINES.items()
+            if name in names
         }
 
     plan = _compare(build, tmp_path, caplog)
-    for name in _COMBINES:
+    for name in names:
         assert re.search(rf"compiled +{name} -- (not )?lifted.*; in Python", plan)
         assert re.search(rf"compiled +{name} -- extracts outputs; in Python", plan)
         is_known = name not in ("top by", "nested", "callable", "subclass")

@@ -83,6 +83,7 @@ def test_a_typical_pipeline(tmp_path, caplog):
     assert re.search(r"compiled +Yaml/\S*Map/ToRows.* reads the fields in the loop", caplog.text)
 
 
+@pytest.mark.full
 def test_the_rows_of_a_dataframe_are_those_that_beam_makes():
     frame = pd.DataFrame(
         {
