@@ -7,6 +7,7 @@ import random
 import time
 import uuid
 from pathlib import Path
+from typing import Any
 
 import apache_beam as beam
 import jobs
@@ -372,7 +373,9 @@ def test_custom_windows_side_inputs_tags_and_a_step_that_is_not_compiled(tmp_pat
 
     found = {}
     with jobs.pipeline() as pipeline:
-        times = beam.pvalue.AsSingleton(pipeline | "Times" >> beam.Create([300]))
+        # By the order of a set, Beam may check this in place of the main input, and refuse an int.
+        untyped = beam.Create([300]).with_output_types(Any)
+        times = beam.pvalue.AsSingleton(pipeline | "Times" >> untyped)
         pairs = (
             pipeline
             | beam.Create(range(20))
