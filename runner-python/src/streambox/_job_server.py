@@ -31,6 +31,11 @@ _NO_FAILURE_LOGS = (
     "-Dorg.slf4j.simpleLogger.log.io.streambox.beam.internal.job.FailureLog=off",
     "-Dorg.slf4j.simpleLogger.log.org.apache.beam.runners.jobsubmission.JobInvocation=off",
 )
+# These describe each expansion and each query's plan. A failed expansion is raised in the program.
+_NO_EXPANSION_LOGS = (
+    "-Dorg.slf4j.simpleLogger.log.org.apache.beam.sdk.expansion.service.ExpansionService=error",
+    "-Dorg.slf4j.simpleLogger.log.org.apache.beam.sdk.extensions.sql=warn",
+)
 # Netty wants a hardware address only to name its channels, and warns if the machine has none.
 _MACHINE_ID = "-Dorg.apache.beam.vendor.grpc.v1p69p0.io.netty.machineId=02:00:00:00:00:00"
 _MAX_STOPPING_SECONDS = 30
@@ -51,6 +56,7 @@ class PrivateJobServer:
         # The server starts other JVMs, to expand and to run Java transforms.
         for_every_jvm = [
             *_NO_FAILURE_LOGS,
+            *_NO_EXPANSION_LOGS,
             _MACHINE_ID,
             *_java.access_options(self._java),
             *self._class_archive.mapping_options(),
