@@ -208,5 +208,17 @@ def test_a_failure_in_teardown_is_logged_once(caplog):
     ids=["kill", "crash", "exit", "breakpoint"],
 )
 def test_a_job_says_what_stopped_its_harness(end, message):
+    with pytest.raises(RuntimeError, match=message) as raised, jobs.pipeline() as p:
+        _ = p | beam.Impulse() | "Guilty" >> beam.Map(end)
+    assert "'Guilty'" in str(raised.value)
+
+
+@pytest.mark.full
+def test_a_crash_lists_the_stages_steps_and_shows_where_it_was(capfd):
+    def crash(_):
+        ctypes.string_at(0)
+
+    message = "The stage that runs 'Innocent', 'Guilty' failed"
     with pytest.raises(RuntimeError, match=message), jobs.pipeline() as p:
-        _ = p | beam.Impulse() | beam.Map(end)
+        _ = p | beam.Impulse() | "Innocent" >> beam.Map(len) | "Guilty" >> beam.Map(crash)
+    assert " in crash\n" in capfd.readouterr().err

@@ -113,3 +113,11 @@ def test_progress_needs_a_terminal_that_can_rewrite(monkeypatch, is_terminal, ki
     stream.isatty = lambda: is_terminal
     with contextlib.redirect_stderr(stream):
         assert _progress.can_be_shown() is expected
+
+
+@pytest.mark.full
+def test_a_record_has_the_programs_name_for_its_level(caplog):
+    logging.addLevelName(35, "NOTICE")
+    with jobs.pipeline() as p:
+        _ = p | beam.Impulse() | beam.Map(lambda _: logging.getLogger("mine").log(35, "Seen"))
+    assert [record.levelname for record in caplog.records if record.name == "mine"] == ["NOTICE"]

@@ -1,5 +1,6 @@
 """Turns a process that forker.py has forked into an SDK harness for one job."""
 
+import faulthandler
 import functools
 import json
 import logging
@@ -67,6 +68,8 @@ def run(job_folder: Path, worker_id: str, provision_endpoint: str) -> None:
     """Serves one job until the job server closes the connection."""
     _apply_process_settings(job_folder)
     sender = Sender(job_folder)
+    # Only this traceback can show which of a stage's steps has crashed the interpreter.
+    faulthandler.enable(all_threads=False)
     _install_lazy_main(job_folder / "main")
     with grpc.insecure_channel(provision_endpoint, [("grpc.enable_http_proxy", 0)]) as channel:
         provisioning = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel)

@@ -20,6 +20,7 @@ class LoggingSettings(NamedTuple):
 
     root_level: int
     levels: dict[str, int]
+    level_names: dict[int, str]
     disabled_level: int
     handlers: frozenset[tuple[str, str]]
 
@@ -31,6 +32,7 @@ class LoggingSettings(NamedTuple):
         return LoggingSettings(
             root.level,
             {logger.name: logger.level for logger in loggers if logger.level},
+            dict(logging._levelToName),
             root.manager.disable,
             frozenset(
                 (logger.name, type(handler).__name__)
@@ -61,6 +63,8 @@ def forward(settings: LoggingSettings, send: Callable[[bytes], bool]) -> None:
     logging.basicConfig(handlers=[logging.NullHandler()], force=True)
     for name, level in settings.levels.items():
         logging.getLogger(name).setLevel(level)
+    for level, name in settings.level_names.items():
+        logging.addLevelName(level, name)
 
 
 class _Forwarder(logging.Handler):

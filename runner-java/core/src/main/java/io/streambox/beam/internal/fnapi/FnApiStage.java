@@ -173,7 +173,7 @@ public final class FnApiStage implements Stage {
     } catch (StepFailure e) {
       throw e;
     } catch (Exception e) {
-      throw new StepFailure(description.name(), e);
+      throw StepFailure.ofStage(description.name(), description.stepNames(), e);
     }
   }
 

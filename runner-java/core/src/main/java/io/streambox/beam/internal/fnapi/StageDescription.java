@@ -235,4 +235,13 @@ public record StageDescription(
         .or(() -> RemoteFailures.namedStep(report, steps.values().stream().map(Step::name)))
         .orElse(name);
   }
+
+  /** Returns the names of the stage's steps, each after those that it reads. */
+  List<String> stepNames() {
+    return steps.values().stream()
+        .sorted(Comparator.comparingInt(Step::id))
+        .map(Step::name)
+        .distinct()
+        .toList();
+  }
 }

@@ -161,7 +161,8 @@ final class PortableFlags {
       String name = key.replace(PREFIX, "").replace(":v1", "");
       if (key.startsWith(STREAMBOX_PREFIX) && !known.contains(name)) {
         throw new IllegalArgumentException(
-            "There is no flag --" + name + ". StreamBox has --" + String.join(", --", known));
+            "There is no flag --%s. StreamBox has --%s, and its Python package --streambox_in_process"
+                .formatted(name, String.join(", --", known)));
       }
     }
   }
