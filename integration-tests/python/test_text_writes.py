@@ -18,9 +18,9 @@ from streambox._steps import shards
         {"coder": beam.coders.FastPrimitivesCoder()},
     ],
 )
-def test_spooled_text_is_written_as_by_beams_sink(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(shards, "_MAX_BUFFERED_BYTES", 2000)
-    records = ["", "é\n", b"\xff", 1.5, None, ("a", 1)] * 200
+def test_spooled_text_is_written_as_by_beams_sink(tmp_path, options):
+    # The long strings fill several segments.
+    records = ["", "é\n" * 35_000, b"\xff", 1.5, None, ("a", 1)] * 200
     sink = textio._TextSink(str(tmp_path / "output"), **options)
     record_format = shards.RecordFormat(beam.coders.FastPrimitivesCoder())
     spool = shards.SpoolForSink(record_format)
