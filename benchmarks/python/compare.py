@@ -133,7 +133,10 @@ def _measure(
     rounds: int,
     settings: argparse.Namespace,
 ) -> dict[str, list[_Run]]:
-    """Returns each runner's runs. A runner that was cut off has none, and is not run again."""
+    """Returns each runner's runs. A runner that was cut off has none, and is not run again.
+
+    Prism or Flink is left out if its output is wrong.
+    """
     runs: dict[str, list[_Run]] = {runner: [] for runner in (_LOOP, *runners)}
     cut_off = set()
     with tempfile.TemporaryDirectory(prefix="streambox-bench-") as name:
@@ -141,7 +144,7 @@ def _measure(
         workload.write_input(folder, records)
         expected = None
         for runner in list(runs) * rounds:
-            if runner in cut_off:
+            if runner in cut_off or runner not in runs:
                 continue
             run = _time_program(runner, workload, folder, settings)
             output = _take_output(folder)
@@ -152,6 +155,10 @@ def _measure(
                 runs[runner].clear()
             elif output == expected:
                 runs[runner].append(run)
+            elif runner in _WITH_SERVERS:
+                wrong = len(set(output) ^ set(expected))
+                print(f"  {runner:12} gave the wrong output: {wrong:,} lines are missing or extra")
+                del runs[runner]
             else:
                 sys.exit(f"error: {workload.name} gave the wrong output on {runner}")
     return runs
