@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * @param descriptor the stage without its ports, whose addresses depend on the harness
  * @param outputs the output ports, by the id of each port's transform
  * @param steps the user's steps, by the id of each step's transform
- * @param sideInputs the side inputs of the first ParDo, which is the only one that can have any
- * @param keyed null unless that ParDo is stateful
+ * @param sideInputs the side inputs of all the stage's ParDos
+ * @param keyed null unless the first ParDo is stateful
  * @param splittable null unless that ParDo processes a splittable DoFn's restrictions
  * @param merger null unless the input is groups of accumulators, which Java can merge
  */

@@ -83,7 +83,7 @@ final class CompiledParDo extends ParDoLowering {
         javaSideInputs.andThen(steps::initialRestrictions),
         input,
         List.of(paired));
-    StageStart start = startSplittableStage(paired);
+    StageStart start = startSplittableStage(paired, sideInputs);
     addLastStep(
         "splittable",
         encodings ->

@@ -29,6 +29,11 @@ final class HarnessParDo extends ParDoLowering {
       return;
     }
     Edge input = parDo.input();
+    if (lowering.readFusion.isFused(parDo)) {
+      HarnessTransform transform = harness.parDo(parDo, lowering.readFusion.tagSuffixOf(parDo));
+      add("its read waits for its side inputs", transform, input, parDo.outputs());
+      return;
+    }
     if (parDo.needs().contains(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)) {
       input = afterCheckpoint(input);
     }
@@ -132,10 +137,16 @@ final class HarnessParDo extends ParDoLowering {
     Edge sized = graph.newEdge(input, ElementType.kv(paired.type(), ElementType.DOUBLE).wire());
     add("makes restrictions", harness.pairWithRestriction(parDo), input, List.of(paired));
     add("splits restrictions", harness.splitAndSize(parDo), paired, List.of(sized));
-    add(
-        "splittable",
-        harness.processRestrictions(parDo, sized.type(), restrictions.bounded()),
-        startSplittableStage(sized).elements(),
+    SideInputPlan ofStage = sideInputs;
+    for (ParDoOperator fused : lowering.readFusion.fusedWith(parDo)) {
+      ofStage = ofStage.plus(sideInputsOf(fused), lowering.readFusion.tagSuffixOf(fused));
+    }
+    HarnessTransform process =
+        harness.processRestrictions(parDo, sized.type(), restrictions.bounded());
+    graph.addPortable(
+        lowering.inHarness(name, "splittable", process),
+        new StepCode.Portable(process, ofStage),
+        startSplittableStage(sized, ofStage).elements(),
         parDo.outputs());
   }
 

@@ -161,7 +161,7 @@ final class JobAssembler {
       } else if (step.code() instanceof StepCode.Portable portable) {
         stage.addTransform(
             step.id(), name, portable.transform(), step.inputs().get(0), step.outputs());
-        // Only a stage's first ParDo can have side inputs.
+        // A stage's first transform is given all of the stage's side inputs.
         sideInputs = sideInputs == null ? portable.sideInputs() : sideInputs;
       } else {
         List<Edge> inputs =

@@ -43,6 +43,7 @@ public final class Lowering {
   final HarnessTransforms harness;
   final PhysicalGraph graph;
   final ViewNodes views = new ViewNodes(this);
+  final ReadFusion readFusion;
 
   /** Whether a TestStream moves the job's processing time. */
   final boolean hasTestStream;
@@ -56,6 +57,7 @@ public final class Lowering {
       LogicalPlan plan, HarnessTransforms harness, JobSettings settings, StoredState stored) {
     this.graph = new PhysicalGraph(stored);
     this.nativeRows = new NativeEdges(graph, new NeededColumns(plan), stored);
+    this.readFusion = new ReadFusion(plan, stored, settings.flink().isOnCluster());
     this.settings = settings;
     this.harness = harness;
     this.hasTestStream =
@@ -73,7 +75,7 @@ public final class Lowering {
   public static JobPlan lower(
       LogicalPlan plan, TranslatedPipeline pipeline, JobSettings settings, StoredState stored) {
     Lowering lowering = new Lowering(plan, pipeline.harnessTransforms(), settings, stored);
-    plan.operators().forEach(lowering::add);
+    lowering.readFusion.operatorsInOrder().forEach(lowering::add);
     Encodings encodings = Encodings.choose(lowering.graph, stored, plan.properties().usesHarness());
     return new JobAssembler(lowering.graph, encodings, lowering.harness, settings)
         .assemble(plan, pipeline.temporaryFolders(), pipeline.foldedTransforms());
@@ -87,6 +89,9 @@ public final class Lowering {
     operator.inputs().forEach(nativeRows::handToHost);
     if (operator instanceof ParDoOperator parDo) {
       parDo.sideInputs().forEach(side -> nativeRows.handToHost(side.data()));
+      for (ParDoOperator fused : readFusion.fusedWith(parDo)) {
+        fused.sideInputs().forEach(side -> nativeRows.handToHost(side.data()));
+      }
       ParDoLowering.add(parDo, this);
     } else if (operator instanceof Scan scan) {
       addScan(scan);

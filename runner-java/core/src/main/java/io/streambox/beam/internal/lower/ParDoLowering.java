@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
  * Lowers a ParDo. This class adds the engine's nodes, which are the same whether the DoFn is
  * compiled or in an SDK harness. Its two subclasses add the steps. A ParDo with side inputs, state
  * or restrictions starts a stage, though one with only side inputs may be fused with its producer
- * while the job runs.
+ * while the job runs, or by {@link ReadFusion}.
  */
 abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
   /**
@@ -34,8 +34,11 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     this.name = parDo.name();
     this.lowering = lowering;
     this.graph = lowering.graph;
-    this.sideInputs =
-        SideInputPlan.of(parDo, lowering.views, graph.sideInputCaches(), lowering.settings);
+    this.sideInputs = sideInputsOf(parDo);
+  }
+
+  final SideInputPlan sideInputsOf(ParDoOperator reader) {
+    return SideInputPlan.of(reader, lowering.views, graph.sideInputCaches(), lowering.settings);
   }
 
   static void add(ParDoOperator parDo, Lowering lowering) {
@@ -139,12 +142,12 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     return start.elements();
   }
 
-  /** Starts the stage that processes a splittable DoFn's restrictions. */
-  StageStart startSplittableStage(Edge restrictions) {
+  /** Starts the stage that processes a splittable DoFn's restrictions, and reads {@code sides}. */
+  StageStart startSplittableStage(Edge restrictions, SideInputPlan sides) {
     return startStage(
         parDo.stateId(),
         "to share restrictions among the threads",
-        sideInputs.newStage().setSplittable(true),
+        sides.newStage().setSplittable(true),
         restrictions);
   }
 

@@ -106,6 +106,22 @@ final class SideInputPlan {
             .build();
   }
 
+  /**
+   * Returns these side inputs and those of a later ParDo in the same harness, whose tags are given
+   * the suffix.
+   */
+  SideInputPlan plus(SideInputPlan later, String tagSuffix) {
+    List<Use> all = new ArrayList<>(uses);
+    for (Use use : later.uses) {
+      SideInputRef side = use.side();
+      SideInputRef tagged =
+          new SideInputRef(
+              side.tag() + tagSuffix, side.data(), side.access(), side.lookback(), side.view());
+      all.add(new Use(tagged, use.view(), use.retention(), use.earliestNeed(), use.limits()));
+    }
+    return new SideInputPlan(all, javaViews, caches);
+  }
+
   boolean isEmpty() {
     return uses.isEmpty();
   }

@@ -9,7 +9,9 @@ sealed interface StepCode {
   /** Java that is called directly. The factory is made once the encodings have been chosen. */
   record Compiled(Function<Encodings, StepFactory> factory) implements StepCode {}
 
-  /** A transform for an SDK harness. Only a stage's first ParDo can have side inputs. */
+  /**
+   * A transform for an SDK harness. A stage's first one is given all of the stage's side inputs.
+   */
   record Portable(HarnessTransform transform, SideInputPlan sideInputs) implements StepCode {}
 
   /** Passes on the elements of all its inputs, in a stage of either kind. */

@@ -95,10 +95,7 @@ public final class HarnessStageBuilder {
     outputs.put(transformId(stepId), describe(port));
   }
 
-  /**
-   * Returns the stage's description. {@code sideInputs} are those of the first transform, which is
-   * the only one to have any.
-   */
+  /** Returns the stage's description. {@code sideInputs} are those of all its transforms. */
   public StageDescription build(Port input, List<SideInput> sideInputs) {
     HarnessTransform first =
         Objects.requireNonNull(

@@ -112,6 +112,30 @@ public final class HarnessTransforms {
         /* splittable= */ null);
   }
 
+  /** Returns the transform of such a ParDo, with a suffix on the tag of each side input. */
+  public HarnessTransform parDo(ParDoOperator parDo, String tagSuffix) {
+    HarnessTransform plain = parDo(parDo);
+    RunnerApi.PTransform.Builder proto = plain.proto.toBuilder();
+    RunnerApi.ParDoPayload.Builder payload = payloadOf(parDo);
+    for (SideInputRef side : parDo.sideInputs()) {
+      String tag = side.tag();
+      proto.putInputs(tag + tagSuffix, proto.getInputsOrThrow(tag)).removeInputs(tag);
+      payload
+          .putSideInputs(tag + tagSuffix, payload.getSideInputsOrThrow(tag))
+          .removeSideInputs(tag);
+    }
+    proto.getSpecBuilder().setPayload(payload.build().toByteString());
+    return new HarnessTransform(
+        proto.build(),
+        plain.inputTag,
+        plain.outputTags,
+        plain.sideInputs,
+        plain.environment(),
+        plain.userClass,
+        /* keyed= */ null,
+        /* splittable= */ null);
+  }
+
   /**
    * Returns the transform of a stateful ParDo, whose input's keys must be in the wire encoding.
    * That is because a harness encodes the key in state requests and timers with the input's key
