@@ -35,7 +35,8 @@ def _run(pipeline, seeds, folder: Path, is_compiled):
         lines = [line.split(" ", 1) for line in (folder / str(seed)).read_text().splitlines()]
         assert {path for path, _ in lines} <= {str(is_compiled)}
         found[seed] = Counter(output for _, output in lines)
-    assert sum(bool(found[seed]) for seed in seeds) > len(seeds) / 2
+    # A filter may leave a chain nothing, but then the others must still have much to compare.
+    assert sum(found[seed].total() for seed in seeds) >= 10
     return found
 
 
