@@ -14,6 +14,7 @@ import apache_beam as beam
 from apache_beam import pvalue
 from apache_beam.metrics import Metrics
 from apache_beam.transforms import window
+from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
 _MODULUS = 1009
@@ -24,9 +25,13 @@ def millis(time):
     return min(time.micros // 1000, 1_000_000)
 
 
+def _whole_millis(count):
+    """Runners cut microseconds at different steps, and a float of seconds may have some."""
+    return Timestamp(micros=count * 1000)
+
+
 class _Scale(beam.DoFn):
     def process(self, pair, factor, offset=0):
-        Metrics.counter("chains", "scaled").inc()
         if pair[1] % 7:
             return [(pair[0], (pair[1] * factor + offset) % _MODULUS)]
         return None
@@ -40,6 +45,8 @@ class _AddMetadata(beam.DoFn):
         time=beam.DoFn.TimestampParam,
         in_window=beam.DoFn.WindowParam,
     ):
+        # Only a step that observes its window is called the same number of times by every runner.
+        Metrics.counter("chains", "calls").inc()
         yield key, (pair[1] + millis(time) + millis(in_window.end)) % _MODULUS
 
 
@@ -104,7 +111,7 @@ class Chain:
         self._labels = (f"{seed}.{number}" for number in range(10_000))
         self._numbers = self._then(pipeline, beam.Create([2, 3, 5]))
         records = [
-            ((draw.randrange(6), draw.randrange(-50, 200)), draw.randrange(60_000) / 1000)
+            ((draw.randrange(6), draw.randrange(-50, 200)), _whole_millis(draw.randrange(60_000)))
             for _ in range(40)
         ]
         self.pairs = self._then(
@@ -179,7 +186,7 @@ class Chain:
         return self._then(branches, beam.Flatten())
 
     def _windowed(self, pairs):
-        size, delay = self._draw.randrange(2, 15), self._draw.randrange(3000) / 1000
+        size, delay = self._draw.randrange(2, 15), self._draw.randrange(3000)
         fn = self._draw.choice(
             [
                 window.GlobalWindows(),
@@ -194,7 +201,7 @@ class Chain:
 
         def delayed(pair, time=beam.DoFn.TimestampParam):
             # A result in the global window is at the end of time, where no other window fits.
-            return window.TimestampedValue(pair, min(time, 1000) + delay)
+            return window.TimestampedValue(pair, _whole_millis(millis(time) + delay))
 
         return self._then(pairs, beam.Map(delayed), beam.WindowInto(fn))
 
