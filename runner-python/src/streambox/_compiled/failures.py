@@ -3,12 +3,14 @@
 import traceback
 from typing import Any, NoReturn
 
+from streambox._failures import messages
+
 
 def raise_in_step(error: BaseException, step: str) -> NoReturn:
     """Raises what Beam's harness would for the error, unless a later step has named itself."""
     if getattr(error, "_tagged_with_step", False):
         raise error
-    suffix = f" [while running '{step}']"
+    suffix = messages.suffix(step)
     named: Any
     try:
         named = type(error)(error.args[0] + suffix, *error.args[1:])

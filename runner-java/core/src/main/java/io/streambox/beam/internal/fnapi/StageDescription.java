@@ -94,20 +94,6 @@ public record StageDescription(
    */
   public record Splittable(boolean bounded, Coder<?> residuals, @Nullable Coder<?> wire) {}
 
-  /** Describes a stage whose input goes to the harness as it stands. */
-  public StageDescription(
-      String name,
-      RunnerApi.Environment environment,
-      BeamFnApi.ProcessBundleDescriptor descriptor,
-      Port input,
-      Map<String, Port> outputs,
-      Map<String, Step> steps,
-      List<SideInput> sideInputs,
-      @Nullable Keyed keyed,
-      @Nullable Splittable splittable) {
-    this(name, environment, descriptor, input, outputs, steps, sideInputs, keyed, splittable, null);
-  }
-
   public StageDescription withMerger(AccumulatorMerger other) {
     return new StageDescription(
         name, environment, descriptor, input, outputs, steps, sideInputs, keyed, splittable, other);
@@ -148,7 +134,8 @@ public record StageDescription(
         steps,
         sideInputs,
         keyed,
-        splittable);
+        splittable,
+        merger);
   }
 
   private static RunnerApi.PTransform truncationFor(RunnerApi.PTransform process, String output) {

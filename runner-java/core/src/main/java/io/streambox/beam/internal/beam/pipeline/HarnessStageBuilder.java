@@ -120,7 +120,8 @@ public final class HarnessStageBuilder {
         steps,
         sideInputs,
         first.keyed,
-        first.splittable);
+        first.splittable,
+        /* merger= */ null);
   }
 
   private static String transformId(int stepId) {

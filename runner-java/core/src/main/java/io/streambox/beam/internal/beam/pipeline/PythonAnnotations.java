@@ -85,7 +85,8 @@ final class PythonAnnotations {
         parDoIn(transform, RESTORE_MICROSECONDS, environment));
   }
 
-  private static SdkFunction parDoIn(
+  /** Returns the ParDo whose payload the annotation holds. */
+  static SdkFunction parDoIn(
       RunnerApi.PTransform transform, String annotation, Environment environment) {
     return new SdkFunction(
         environment,

@@ -7,7 +7,6 @@ import io.streambox.beam.internal.logical.SdkFunction;
 import java.io.IOException;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the composites that our Python package has described, in {@code streambox/_rows}. */
@@ -38,12 +37,7 @@ final class PythonRowTranslator implements TransformTranslator {
     Components components = translation.components;
     SdkFunction toObjects =
         transform.containsAnnotations(TO_OBJECTS)
-            ? new SdkFunction(
-                components.environmentOf(transform),
-                /* userClass= */ "",
-                TransformPayload.unary(
-                    PTransformTranslation.PAR_DO_TRANSFORM_URN,
-                    transform.getAnnotationsOrThrow(TO_OBJECTS)))
+            ? PythonAnnotations.parDoIn(transform, TO_OBJECTS, components.environmentOf(transform))
             : null;
     return List.of(
         new PythonRowTransform(
